@@ -1,0 +1,3 @@
+import os
+
+collect_ignore_glob = [] if hasattr(os, "fork") else ["*"]
