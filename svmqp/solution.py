@@ -137,6 +137,12 @@ class Solution(Frozen):
         """The rows outside the margin or inside the tube, by more than 1e-9 of its unit."""
         return np.flatnonzero(self._position() < -1)
 
+    @property
+    def boundary_tolerance(self) -> float:
+        """The widest tie on the margin. ``OneClass`` calls a row an outlier if f < −this."""
+        ties = self.assessment.tie[self.on_margin]
+        return float(ties[self.problem.weights[self.on_margin] > 0].max(initial=0.0))
+
     def _position(self) -> Floats:
         return np.asarray(self.assessment.shortfall.max(axis=0) / self.assessment.tie)
 

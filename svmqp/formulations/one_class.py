@@ -120,7 +120,7 @@ class OneClass(Problem):
 
     def predictions(self, solution: Solution, f: Floats) -> NDArray[Any]:
         """Free support vectors lie on the boundary, and rounding must not put them outside."""
-        return self.label(f + solution.assessment.tie[solution.support].max(initial=0.0))
+        return self.label(f + solution.boundary_tolerance)
 
     def scalars(self, solution: Solution) -> Mapping[str, float]:
         return {"rho": -solution.b}
