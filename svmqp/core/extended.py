@@ -1,5 +1,6 @@
 """Arithmetic beyond float64: sums in double-double, and python-flint's working precision."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ SHORT = 100
 
 _NO_INDICES = np.zeros(0, dtype=np.uint32)
 _flint_lock = threading.RLock()
+#: The precisions that the lock's holder has yet to put back, the outermost first.
+_outer_bits: list[int] = []
 
 
 @contextmanager
@@ -23,8 +26,31 @@ def flint_precision(bits: int) -> Iterator[None]:
     """Set python-flint's precision, which all threads share, and put it back afterwards."""
     from flint import ctx
 
-    with _flint_lock, ctx.workprec(bits):
-        yield
+    with _flint_lock:
+        _outer_bits.append(ctx.prec)
+        try:
+            with ctx.workprec(bits):
+                yield
+        finally:
+            _outer_bits.pop()
+
+
+def _release_lost_precision() -> None:
+    """A child process has only the thread that forked. Undo the hold of any other."""
+    global _flint_lock
+    if _flint_lock.acquire(blocking=False):  # it is free, or this thread's own
+        _flint_lock.release()
+        return
+    _flint_lock = threading.RLock()
+    if _outer_bits:
+        from flint import ctx
+
+        ctx.prec = _outer_bits[0]
+        _outer_bits.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_release_lost_precision)
 
 
 def exact_parts(x: Floats) -> list[float]:

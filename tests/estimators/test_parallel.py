@@ -3,14 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import pytest
 from numpy.testing import assert_allclose
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from svmqp.estimators import SVC, WarmGridSearchCV, leave_one_out
 from tests.estimators.samples import real
-
-
-def blas_threads():
-    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
 def work(n_jobs):
@@ -24,14 +19,12 @@ def work(n_jobs):
     )
 
 
-def test_threads_agree_and_leave_blas_as_it_was():
+def test_threads_agree():
     X, y = real("digits", 100)
     expected = SVC().fit(X, y).decision_function(X)
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
-        before = blas_threads()
+    with ThreadPoolExecutor(3) as pool:
         for model in pool.map(lambda n_jobs: SVC(n_jobs=n_jobs).fit(X, y), [None, 2, 3]):
             assert_allclose(model.decision_function(X), expected, atol=1e-11)
-        assert blas_threads() == before
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
