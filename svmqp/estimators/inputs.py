@@ -3,6 +3,8 @@
 Its own checks take longer than a small solve, so plain arrays that need none of them skip them.
 """
 
+import copy
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -39,6 +41,23 @@ def new_rows(estimator: Any, X: Any) -> Matrix:
     if "feature_names_in_" in known or not _is_plain(X) or X.shape[1] != known["n_features_in_"]:
         X = validate_data(estimator, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
     return checks.matrix(X)
+
+
+def detached(item: Any) -> Any:
+    """A callable kernel's row that later changes to the caller's object do not reach.
+
+    Hashable objects are kept, at any depth of plain containers. Each is immutable or equal only
+    to itself, and a kernel that looks it up would not know a copy.
+    """
+    if type(item) in (list, tuple):
+        return type(item)(map(detached, item))
+    if type(item) is dict:
+        return {key: detached(value) for key, value in item.items()}
+    try:
+        hash(item)
+    except TypeError:
+        return copy.copy(item) if isinstance(item, set | Counter) else copy.deepcopy(item)
+    return item
 
 
 def _is_plain(X: Any) -> bool:
