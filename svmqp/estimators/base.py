@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from svmqp.core.arrays import Floats, Ints, Matrix
-from svmqp.estimators import inputs
+from svmqp.estimators import chaining, inputs
 from svmqp.estimators.parallel import spread
 from svmqp.estimators.parts import Part, Solved, solve_part
 from svmqp.formulations.base import Problem
@@ -99,9 +99,18 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         return Training(X, y, weights, self._kernel_for(X, self._counted(y, weights)))
 
     def _solve(self, data: Training) -> list[Solved]:
-        count, last = self._count(), getattr(self, "_whole", []) if self.warm_start else []
-        starts = chain((solution for solution, _ in last if len(last) == count), repeat(None))
-        calls = zip(self._parts(data), starts, repeat(self.warm_start), strict=False)
+        chained = chaining.starts_for(type(self))
+        if chained is None:
+            own = getattr(self, "_whole", []) if self.warm_start else []
+            return self._solve_from(data, [solution for solution, _ in own], self.warm_start)
+        solved = self._solve_from(data, chained, keep_whole=True)
+        chained[:] = [part.whole[0] for part in solved if part.whole]
+        return solved
+
+    def _solve_from(self, data: Training, last: list[Solution], keep_whole: bool) -> list[Solved]:
+        count = self._count()
+        starts = last if len(last) == count else [None] * count
+        calls = zip(self._parts(data), starts, repeat(keep_whole), strict=False)
         if count == 1:
             return [solve_part(*next(calls))]
         # Threads start at once, but a user's kernel may not be safe in them.
@@ -112,7 +121,9 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _keep(self, data: Training, solved: list[Solved]) -> None:
         self.solutions_ = [part.kept for part in solved]
         self.intercept_: Any = np.array([kept.scale * kept.b for kept in self.solutions_])
-        self._whole: list[tuple[Solution, Ints]] = [part.whole for part in solved if part.whole]
+        self._whole: list[tuple[Solution, Ints]] = [
+            part.whole for part in solved if part.whole and self.warm_start
+        ]
         self._careful = {k: part.careful for k, part in enumerate(solved) if part.careful}
         self._publish(data, solved)
 
