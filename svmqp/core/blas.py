@@ -148,7 +148,7 @@ def _libraries() -> tuple[list[Any], list[_Shared]]:
             own.append(library)
         else:
             with _lock:
-                get, put = _intercept(type(library))
+                get, put = _intercept(library.__class__)
             shared.append(_Shared(library.filepath, partial(get, library), partial(put, library)))
     return own, shared
 

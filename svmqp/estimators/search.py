@@ -24,8 +24,8 @@ Task = tuple[Any, tuple[Any, ...], dict[str, Any]]
 class WarmGridSearchCV(GridSearchCV):  # type: ignore[misc]
     """``GridSearchCV`` that walks up each fold's values of C or ν, starting from the last solution.
 
-    Starts change only the time, so the parameters, the attributes and the results are those of
-    ``GridSearchCV``. They reach this package's estimators inside a ``Pipeline`` or any other
+    The parameters, attributes and results are those of ``GridSearchCV``, since a start changes f
+    by rounding only. Starts reach this package's estimators inside a ``Pipeline`` or any other
     wrapper. Other estimators are searched as usual.
 
     Examples
