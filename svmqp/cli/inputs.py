@@ -66,7 +66,7 @@ def load(
 def _is_label(word: str, label: Any) -> bool:
     if isinstance(label, str):
         return folded(word) == folded(label)
-    return word.removeprefix("+").removesuffix(".0") == number_text(label)
+    return folded(word).removeprefix("+") == number_text(label)
 
 
 def _shown(classes: Any) -> str:

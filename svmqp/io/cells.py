@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -34,18 +34,25 @@ def folded(text: str) -> str:
 def spellings(cells: Iterable[str]) -> dict[str, str]:
     """For each folded value, in order, its commonest spelling.
 
+    The class that sorts last is +1, so neither a stray capital nor the order of the rows may
+    change the choice. A tie goes to the spelling that keeps the values in alphabetical order.
+
     Examples
     --------
-    >>> spellings(["Yes", "No", "yes", "Yes"])
-    {'no': 'No', 'yes': 'Yes'}
+    >>> spellings(["ham", "Spam", "spam", "Spam"])
+    {'ham': 'ham', 'spam': 'Spam'}
+    >>> spellings(["no", "YES", "yes"])
+    {'no': 'no', 'yes': 'yes'}
     """
-    counts = Counter(cells)
-    found = {folded(cell): cell for cell, _ in reversed(counts.most_common())}
-    keys = sorted(found)
-    chosen = [found[key] for key in keys]
-    # Stray capitals must not change which class sorts last, and so the sign of f.
-    reordered = len(counts) > len(keys) and chosen != sorted(chosen)
-    return dict(zip(keys, keys if reordered else chosen, strict=True))
+    variants: dict[str, Counter[str]] = defaultdict(Counter)
+    for cell, count in Counter(cells).items():
+        variants[folded(cell)][cell] = count
+    chosen, previous = {}, ""
+    for key, counts in sorted(variants.items()):
+        most = max(counts.values())
+        tied = sorted(cell for cell in counts if counts[cell] == most)
+        chosen[key] = previous = next((cell for cell in tied if cell > previous), tied[0])
+    return chosen
 
 
 def numbers(cells: Cells, decimal: str) -> Floats:

@@ -75,7 +75,7 @@ def schema_of(
         needs.append(f"text in {listed(map(table.title, unasked))}: pass --one-hot, or {drop}")
     features = tuple(column for j, column in columns.items() if j != target)
     goal = None if target is None else columns[target]
-    return Schema(table.cells.shape[1], features, goal), needs
+    return Schema(table.cells.shape[1], table.names, features, goal), needs
 
 
 def _few(numbers: Floats) -> bool:

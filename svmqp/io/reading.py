@@ -81,8 +81,14 @@ class Column:
 @dataclass(frozen=True)
 class Schema:
     width: int
+    #: The whole header, or None if there is none.
+    names: tuple[str, ...] | None
     features: tuple[Column, ...]
     target: Column | None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.features if self.target is None else (*self.features, self.target)
 
 
 @dataclass(frozen=True, eq=False)

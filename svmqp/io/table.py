@@ -47,9 +47,7 @@ class Table:
     def find(self, wanted: str) -> int:
         """The column with this name, in any case, or else with this number, counting from 1."""
         names, width = self.names or (), self.cells.shape[1]
-        found = [j for j, name in enumerate(names) if name == wanted] or [
-            j for j, name in enumerate(names) if folded(name) == folded(wanted)
-        ]
+        found = columns_called(wanted, names)
         if len(found) > 1:
             raise fault(self.path, f"has several columns called {quoted(wanted)}. Give a number.")
         if found:
@@ -59,6 +57,12 @@ class Table:
         known = f"{listed(map(quoted, names), 20)}, or by number " if names else "numbered "
         complaint = f"has no column {quoted(wanted)}. Its columns are {known}1 to {width}."
         raise fault(self.path, complaint)
+
+
+def columns_called(wanted: str, names: tuple[str, ...]) -> list[int]:
+    """The positions of this name, spelled exactly so or else in any case."""
+    exact = [j for j, name in enumerate(names) if name == wanted]
+    return exact or [j for j, name in enumerate(names) if folded(name) == folded(wanted)]
 
 
 def parse_table(text: str, path: FilePath, separator: str | None, header: int | None) -> Table:

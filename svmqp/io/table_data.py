@@ -1,6 +1,5 @@
 """Turn a table into X and y."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from svmqp.core.arrays import Bools, Floats, Ints
 from svmqp.io.cells import decimal_evidence, folded, is_missing, numbers
 from svmqp.io.columns import chosen_columns, schema_of
 from svmqp.io.files import fault, listed, quoted
+from svmqp.io.matching import matched
 from svmqp.io.reading import Column, Dataset, Reading, Schema
 from svmqp.io.table import Table
 
@@ -18,16 +18,17 @@ from svmqp.io.table import Table
 def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> Dataset:
     """Encode a table. A test file is given the ``schema`` of its training file."""
     needs: list[str] = []
+    matching: list[str] = []
     if schema is None:
         features, target = chosen_columns(table, reading)
         values = _numbers(table, reading, features + [target] * (target is not None))
         schema, needs = schema_of(table, reading, values, target)
     else:
-        schema = _matched(table, schema)
-        values = _numbers(table, reading, [column.position for column in _used(schema)])
+        schema, matching = matched(table, schema)
+        values = _numbers(table, reading, [column.position for column in schema.columns])
 
     gaps = {
-        c.position: _gaps(table, c, values[c.position], c is schema.target) for c in _used(schema)
+        c.position: _gaps(table, c, values[c.position], c is schema.target) for c in schema.columns
     }
     rows, notes, unmet = _complete_rows(table, reading, schema, gaps)
     if needs := needs + unmet:
@@ -47,24 +48,8 @@ def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> 
                 notes.append(f"{unseen} new value(s) in {table.title(j)} were encoded as zeros.")
         at += 1 if column.categories is None else len(column.categories)
     y = None if schema.target is None else _targets(table, schema.target, values, rows)
-    notes = _layout_notes(table, schema) + notes
+    notes = _layout_notes(table, schema) + matching + notes
     return Dataset(X, y, table.lines[rows], tuple(names), tuple(notes), schema=schema)
-
-
-def _used(schema: Schema) -> list[Column]:
-    return [column for column in (*schema.features, schema.target) if column is not None]
-
-
-def _matched(table: Table, schema: Schema) -> Schema:
-    """The training file's columns in this table: by name if both have names, else by place."""
-    names = [folded(column.name) for column in _used(schema)]
-    if table.names and all(names) and len(set(names)) == len(names):
-        target = schema.target and replace(schema.target, position=table.find(schema.target.name))
-        features = (replace(column, position=table.find(column.name)) for column in schema.features)
-        return Schema(table.cells.shape[1], tuple(features), target)
-    if (width := table.cells.shape[1]) != schema.width:
-        raise fault(table.path, f"has {width} columns, but the training file has {schema.width}.")
-    return schema
 
 
 def _numbers(table: Table, reading: Reading, columns: list[Any]) -> dict[int, Floats]:

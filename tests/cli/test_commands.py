@@ -52,6 +52,17 @@ def test_a_test_file_takes_the_training_files_scaling(run):
     assert (found["predictions"], found["correct"]) == (["left"] * 3, 2)
 
 
+@pytest.mark.parametrize(
+    ("options", "w"), [("", -1), ("--positive ' SPAM'", 1), ("--positive Ham", -1)]
+)
+@pytest.mark.parametrize("last", ["Spam", "spam", "SPAM "])
+def test_a_stray_capital_leaves_f_alone(run, last, options, w):
+    Path("mail.csv").write_text(f"x,kind\n0,ham\n1,ham\n3,Spam\n4,Spam\n5,{last}\n")
+    Path("test.csv").write_text("x,kind\n0,HAM\n6,spam\n")
+    found = run(f"solve mail.csv {options} --test test.csv --json")
+    assert (found["w"], found["test"]["correct"]) == (pytest.approx([w]), 2)
+
+
 @pytest.mark.parametrize(("kernel", "expected"), [("linear", 1), ("rbf --gamma 1", math.exp(-1))])
 def test_a_feature_that_only_the_test_file_has(run, kernel, expected):
     Path("train").write_text("1 1:1\n-1 1:-1\n")

@@ -113,10 +113,6 @@ def test_a_slip_does_not_make_a_column_of_categories(saved):
         read_data(saved(CLEAN.replace("70", "7o")), one_hot=True)
 
 
-def test_capitals_do_not_change_which_class_sorts_last(saved):
-    assert read_data(saved("x,k\n1,Yes\n2,Yes\n3,yes\n4,no\n")).y.tolist() == ["yes"] * 3 + ["no"]
-
-
 def test_numbers_are_exact_and_rows_know_their_lines(saved):
     values = np.random.default_rng(0).normal(size=(2500, 2)) * 1e-7
     data = read_data(saved("a,b\n\n" + "".join(f"{a!r},{b!r}\n" for a, b in values.tolist())))
