@@ -73,7 +73,17 @@ def _shown(classes: Any) -> str:
     return listed(map(quoted, classes.tolist()))
 
 
+def _svm_train_gamma(data: Dataset, path: Path) -> float:
+    largest_index: int = data.X.shape[1] - 1 + data.index_base
+    if not largest_index:
+        complaint = "has only the index 0, and svm-train's γ is 1 / the largest. Pass --gamma."
+        raise fault(path, complaint)
+    return 1 / largest_index
+
+
 def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem:
+    if "gamma" in settings and settings["gamma"] is None:
+        settings = {**settings, "gamma": _svm_train_gamma(data, path)}
     try:
         return build_problem(data.X, data.y, settings)
     except InputError as error:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from svmqp.cli.options import DataOptions
 from svmqp.core.errors import InputError
 from svmqp.io.exchange import answer_text
 from svmqp.io.files import fault, quoted, write_atomically
-from svmqp.io.libsvm_writer import libsvm_model_text, model_labels, scaling_text
+from svmqp.io.libsvm_prediction import Rows
+from svmqp.io.libsvm_scaling import as_svm_scale_prints, scaling_text
+from svmqp.io.libsvm_writer import libsvm_model_text, model_labels
 from svmqp.io.reading import Dataset
 from svmqp.solution import Solution
 
@@ -23,7 +26,7 @@ class Outputs:
     scaling: Path | None
     plot: Path | None
 
-    def check(self, inputs: list[Path], standardised: bool) -> None:
+    def check(self, inputs: list[Path], how: DataOptions) -> None:
         """Refuse, before any time is spent, what could not be written or would destroy an input."""
         taken = list(inputs)
         for path in filter(None, (self.answer, self.model, self.scaling, self.plot)):
@@ -33,9 +36,15 @@ class Outputs:
                 cause = "it is a folder" if path.is_dir() else "its folder does not exist"
                 raise fault(path, f"cannot be written: {cause}.")
             taken.append(path)
-        if self.scaling and not standardised:
+        if self.scaling and not how.standardise:
             raise InputError("--save-scaling needs --standardise.", argument="save_scaling")
-        if self.model and standardised and not self.scaling:
+        if self.scaling and how.index_base == 0:
+            raise InputError(
+                "svm-scale cannot standardise zero-based data: it skips the index 0 in rows that "
+                "leave it out. Number the features from 1.",
+                argument="save_scaling",
+            )
+        if self.model and how.standardise and not self.scaling:
             raise InputError(
                 "A LIBSVM model cannot hold the standardisation, and is wrong on raw rows. Pass "
                 "--save-scaling FILE too, and run svm-scale -r FILE before svm-predict.",
@@ -46,24 +55,42 @@ class Outputs:
         if self.plot and find_spec("matplotlib") is None:
             raise InputError("--plot needs Matplotlib: pip install 'svmqp[plot]'", argument="plot")
 
-    def write(self, solution: Solution, rows: Dataset, index_base: int) -> list[str]:
+    def check_rows(self, rows: Dataset, path: Path) -> None:
+        """Refuse a data file that ``svm-predict`` would misread with the model."""
+        if self.model and rows.abridged is not None:
+            complaint = (
+                "an entry is left out, but svm-predict finds kernel values by their position. "
+                "For --save-model, start each line with 0:i, and write zeros too."
+            )
+            raise fault(path, complaint, rows.abridged)
+
+    def write(
+        self, solution: Solution, rows: Dataset, test: Dataset | None, index_base: int
+    ) -> list[str]:
         """Write the files, once all of them could be made. Returns notes for the user."""
         contents: dict[Path, str | bytes] = {}
         notes = []
         if self.answer:
             contents[self.answer] = answer_text(solution)
+        if self.scaling and rows.scaling:
+            contents[self.scaling] = scaling_text(*rows.scaling)
         if self.model:
-            contents[self.model] = libsvm_model_text(solution, index_base)
+            files = [_to_predict(data) for data in (rows, test) if data is not None]
+            contents[self.model] = libsvm_model_text(solution, files, index_base)
             classes = getattr(solution.problem, "classes", None)
             if classes is not None and model_labels(classes) != classes.tolist():
                 notes.append("In the model, {} is -1 and {} is 1.".format(*map(quoted, classes)))
-        if self.scaling and rows.scaling:
-            contents[self.scaling] = scaling_text(*rows.scaling, index_base)
         if self.plot:
             contents[self.plot] = _picture(solution, self.plot.suffix[1:].lower())
         for path, content in contents.items():
             write_atomically(path, content)
         return notes + [f"Wrote {path}." for path in contents]
+
+
+def _to_predict(data: Dataset) -> Rows:
+    if data.scaling is None:
+        return Rows(data.X)
+    return Rows(data.X, as_svm_scale_prints(data.raw, *data.scaling))
 
 
 def _same_file(a: Path, b: Path) -> bool:

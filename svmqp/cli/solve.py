@@ -52,7 +52,7 @@ def solve(
     Example: svmqp solve train.csv --kernel rbf -C 10 --standardise --test test.csv
     """
     files = outputs.Outputs(save_answer, save_model, save_scaling, plot)
-    files.check([data] if test is None else [data, test], how.standardise)
+    files.check([data] if test is None else [data, test], how)
     text, held_out = read_text(data), None
     if inputs.is_json(text):
         if test is not None:
@@ -62,9 +62,11 @@ def solve(
     else:
         settings = inputs.stated_settings(stated)
         rows = inputs.load(text, data, settings, how)
+        files.check_rows(rows, data)
         problem = inputs.problem_of(rows, data, settings)
         if test is not None:
             held_out = inputs.load(read_text(test), test, settings, how, rows)
+            files.check_rows(held_out, test)
             _require_known_labels(held_out, test, getattr(problem, "classes", None))
             # A feature that was 0 throughout training counts in distances, and not in products.
             if type(problem.kernel) is not RBF:
@@ -74,7 +76,7 @@ def solve(
                 problem = replace(problem, X=rows.X)  # type: ignore[type-var]
 
     solution = problem.solve(solver, time_limit=time_limit, progress=sys.stderr.isatty())
-    notes = files.write(solution, rows, how.index_base)
+    notes = files.write(solution, rows, held_out, how.index_base)
     rows = replace(rows, notes=(*rows.notes, *notes))
     if as_json:
         typer.echo(to_json(summary.as_dict(solution, rows, held_out)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, dense, is_sparse
+from svmqp.core.arrays import Floats, Ints, dense, is_sparse
 from svmqp.core.errors import InputError, TooLargeError
 from svmqp.io.files import FilePath, fault, read_text
 from svmqp.io.libsvm_data import parse_libsvm_data, widened
@@ -86,31 +86,46 @@ def _libsvm_data(text: str, path: FilePath, reading: Reading, like: Dataset | No
         X = X[:, 1:]
         if like is not None and X.shape[1] != like.X.shape[0]:
             raise fault(path, f"needs a kernel value for each of {like.X.shape[0]} training rows.")
-    elif like is not None:
+        return Dataset(X, y, lines, abridged=_first_abridged(text, lines, X.shape[1] + 1))
+    if like is not None:
         X = widened(X, like.X.shape[1])
-    return Dataset(X, y, lines)
+    return Dataset(X, y, lines, index_base=reading.index_base)
+
+
+def _first_abridged(text: str, lines: Ints, entries: int) -> int | None:
+    rows = text.split("\n")
+    short = (n for n in lines.tolist() if rows[n - 1].partition("#")[0].count(":") < entries)
+    return next(short, None)
 
 
 def _standardised(data: Dataset, reading: Reading, like: Dataset | None) -> Dataset:
     if reading.precomputed:
         raise InputError("A Gram matrix cannot be standardised.", argument="standardise")
+    if like is not None and like.scaling is not None:
+        data = _without_new_features(data, like.X.shape[1])
     n, d = data.X.shape
     if is_sparse(data.X) and n * d > max(SMALL_CELLS, DENSE_ENOUGH * data.X.nnz):
         route = "Leave the data as it is, or scale it with svm-scale -l 0"
         message = f"Standardising would fill in a sparse {n:,} × {d:,} matrix. {route}."
         raise TooLargeError(message, needed=8 * n * d, route=route)
     X = dense(data.X)
-    if like is not None and like.scaling is not None:
-        centre, scale = like.scaling
-        extra = (0, d - len(centre))  # features that were 0 throughout training
-        centre, scale = np.pad(centre, extra), np.pad(scale, extra, constant_values=1.0)
-    else:
-        centre, scale = _moments(X)
+    centre, scale = _moments(X) if like is None or like.scaling is None else like.scaling
     notes = (*data.notes, "Standardised the features; w and b refer to the standardised ones.")
-    return replace(data, X=(X - centre) / scale, scaling=(centre, scale), notes=notes)
+    return replace(data, X=(X - centre) / scale, raw=data.X, scaling=(centre, scale), notes=notes)
+
+
+def _without_new_features(data: Dataset, width: int) -> Dataset:
+    """Features past the training file's last have no scale. ``svm-scale`` leaves them out too."""
+    if data.X.shape[1] == width:
+        return data
+    note = f"Left out the features after index {width - 1 + data.index_base}, which training lacks."
+    return replace(data, X=data.X[:, :width], notes=(*data.notes, note))
 
 
 def _moments(X: Floats) -> tuple[Floats, Floats]:
     # The rounding error in a constant column's mean must not be scaled up into a feature.
     constant, scale = np.ptp(X, axis=0) == 0, X.std(axis=0)
-    return np.where(constant, X[0], X.mean(axis=0)), np.where(constant | (scale == 0), 1.0, scale)
+    centre = np.where(constant, X[0], X.mean(axis=0))
+    # svm-scale is given centre ± scale, and 1 is lost beside a constant above 2⁵³.
+    unit = np.maximum(1.0, np.spacing(np.abs(centre)))
+    return centre, np.where(constant | (scale == 0), unit, scale)

@@ -20,8 +20,8 @@ SVM_TYPES = {
     "epsilon_svr": "EpsilonSVR",
     "nu_svr": "NuRegression",
 }
-#: What svm-train assumes, where svmqp would assume something else.
-LIBSVM_DEFAULTS = {"formulation": "KernelDual", "kernel": "rbf", "coef0": 0.0}
+#: What svm-train assumes, where svmqp would assume something else. Its γ depends on the data.
+LIBSVM_DEFAULTS = {"formulation": "KernelDual", "kernel": "rbf", "coef0": 0.0, "gamma": None}
 #: LIBLINEAR's solvers of our problems, by ``-s``: the name in a model file, and the problem.
 LIBLINEAR_SOLVERS = {
     1: ("L2R_L2LOSS_SVC_DUAL", "PenalizedPrimal", "squared"),

@@ -1,34 +1,39 @@
-"""Write a solution as a model file for ``svm-predict``, and a scaling for ``svm-scale``."""
+"""Write a solution as a model file for ``svm-predict``."""
 
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, largest
 from svmqp.core.errors import InputError
-from svmqp.io.files import FilePath, write_atomically
+from svmqp.io.files import FilePath, quoted, write_atomically
 from svmqp.io.libsvm_data import number_text, sparse_lines
 from svmqp.io.libsvm_options import SVM_TYPES
+from svmqp.io.libsvm_prediction import Rows, agreeing_intercept
 from svmqp.io.settings import KERNEL_PARAMETERS, settings_of
 from svmqp.solution import Solution
-
-#: svm-predict sums kernel values in plain float64. A model that loses more than this share of
-#: f that way is refused; it is the accuracy to which svm-train itself solves.
-MOST_CANCELLATION = 1e-3
-#: Cancellation is alike on all rows, so this many show it.
-PROBE_ROWS = 32
 
 
 def write_libsvm_model(path: FilePath, solution: Solution, *, index_base: int = 1) -> None:
     """Write a model file from which ``svm-predict`` gives this solution's predictions.
 
-    Labels that are whole numbers are kept. LIBSVM has no others, so other classes become −1 and
-    +1, in sorted order. ``index_base`` is that of the data files that it will be used on.
+    Labels that are whole numbers are kept, and text becomes −1 and +1, in sorted order.
+    ``index_base`` is that of the data files that it will be used on, 1 or 0.
+
+    Raises
+    ------
+    InputError
+        If LIBSVM cannot hold the labels or the kernel, or if its rounding could change a training
+        row's class, or its f by more than 0.1%.
     """
-    write_atomically(path, libsvm_model_text(solution, index_base))
+    if index_base not in (0, 1):
+        raise InputError(f"index_base must be 0 or 1, not {index_base!r}.", argument="index_base")
+    write_atomically(path, libsvm_model_text(solution, [Rows(solution.problem.X)], index_base))
 
 
-def libsvm_model_text(solution: Solution, index_base: int = 1) -> str:
+def libsvm_model_text(solution: Solution, files: Sequence[Rows], index_base: int) -> str:
+    """A model that agrees with the solution on the rows of these files."""
     problem: Any = solution.problem
     settings = settings_of(problem)
     svm_type = {name: key for key, name in SVM_TYPES.items()}.get(settings["formulation"], "c_svc")
@@ -45,7 +50,6 @@ def libsvm_model_text(solution: Solution, index_base: int = 1) -> str:
     if settings["kernel"] == "precomputed":
         vectors = [f" 0:{row + 1}" for row in rows]
     else:
-        _require_predictable(solution)
         vectors = list(sparse_lines(problem.X[rows], index_base=index_base))
     coef = map(number_text, solution.dual_coef[rows] / height)
     lines = [
@@ -54,7 +58,7 @@ def libsvm_model_text(solution: Solution, index_base: int = 1) -> str:
         *(f"{key} {number_text(settings[key])}" for key in KERNEL_PARAMETERS if key in settings),
         "nr_class 2",
         f"total_sv {len(rows)}",
-        f"rho {number_text(-solution.b / height)}",
+        f"rho {number_text(-agreeing_intercept(solution, files) / height)}",
         *classes,
         "SV",
         *(u + vector for u, vector in zip(coef, vectors, strict=True)),
@@ -65,30 +69,27 @@ def libsvm_model_text(solution: Solution, index_base: int = 1) -> str:
 def model_labels(classes: Any) -> list[int]:
     """The labels that stand for sorted classes in a model file."""
     values = classes.tolist()
-    if all(not isinstance(x, str | bytes) and abs(x) < 2**31 and x == int(x) for x in values):
+    if all(isinstance(x, Real) for x in values):
+        for x in values:
+            if not (-(2**31) <= x < 2**31 and x == int(x)):
+                raise _unwritable(x, "a model's labels are 32-bit whole numbers")
         return [int(x) for x in values]
+    for text, other in zip(values, (1, -1), strict=True):
+        if _reads_as(text, other):
+            raise _unwritable(
+                text, f"text is numbered in sorted order, so {other} is the other class"
+            )
     return [-1, 1]
 
 
-def _require_predictable(solution: Solution) -> None:
-    X, kernel, support = solution.problem.X, solution.problem.kernel, solution.support
-    if not len(support):
-        return
-    probe = X[:: -(-X.shape[0] // PROBE_ROWS)]
-    f = solution.decision_function(probe)
-    error = largest(kernel(probe, X[support]) @ solution.dual_coef[support] + solution.b - f)
-    if error > MOST_CANCELLATION * max(largest(f), solution.assessment.unit):
-        raise InputError(
-            f"svm-predict would get this model's decision values wrong by {error:.2g}, through "
-            "cancellation in its sum over support vectors. Centre and scale the features.",
-            argument="solution",
-        )
+def _reads_as(label: Any, number: int) -> bool:
+    try:
+        return float(label) == number
+    except (TypeError, ValueError):
+        return False
 
 
-def scaling_text(centre: Floats, scale: Floats, index_base: int = 1) -> str:
-    """The file with which ``svm-scale -r`` computes (x − centre) / scale.
-
-    It maps each feature's "range" to [−1, 1] without clipping, so the range is centre ± scale.
-    """
-    ranges = enumerate(zip((centre - scale).tolist(), (centre + scale).tolist(), strict=True))
-    return "x\n-1 1\n" + "".join(f"{j + index_base} {lo!r} {hi!r}\n" for j, (lo, hi) in ranges)
+def _unwritable(label: Any, reason: str) -> InputError:
+    message = f"svm-predict cannot give the label {quoted(label)}: {reason}."
+    fix = "Relabel the classes as −1 and +1, as --positive LABEL does."
+    return InputError(f"{message} {fix}", argument="solution", value=label)

@@ -107,6 +107,12 @@ class Dataset:
         Everything that was assumed, left out or changed.
     scaling : (centre, scale) or None
         If it was standardised, X is (raw − centre) / scale.
+    raw : ndarray, sparse array or None
+        If it was standardised, X as it was before.
+    index_base : {1, 0}
+        The index of X's first column in the file. It is 1 for a table.
+    abridged : int or None
+        For a Gram matrix in LIBSVM's format, the first line that leaves out an entry.
     """
 
     X: Matrix
@@ -116,3 +122,6 @@ class Dataset:
     notes: tuple[str, ...] = ()
     scaling: tuple[Floats, Floats] | None = None
     schema: Schema | None = None
+    raw: Matrix | None = None
+    index_base: int = 1
+    abridged: int | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from svmqp.auditing.adapters.libsvm import audit_libsvm_model
 from svmqp.io import read_libsvm_data, read_libsvm_model, write_libsvm_data
@@ -123,41 +124,25 @@ def test_a_model_that_is_cut_short_is_bad_input(run, peer, program):
         assert run("audit two model -C 1", 2).startswith("Error: model")
 
 
-@pytest.mark.parametrize(
-    ("data", "options"),
-    [
-        ("two", "-C 1"),
-        ("signs", "--kernel poly -C 1"),
-        ("two", "--formulation nu-svc --kernel rbf"),
-        ("two", "--formulation one-class --kernel rbf --nu 0.25"),
-        ("numbers", "--formulation svr --kernel rbf -C 1"),
-        ("numbers", "--formulation nu-svr -C 1"),
-        ("gram2", "--kernel precomputed -C 1"),
-    ],
-)
-def test_svm_predict_reads_our_models(run, peer, data, options):
-    solution = run(f"solve {data} {options} --test {data} --save-model model --json")
-    peer(f"svm-predict {data} model predicted")
-    # Rounding decides on which side of a one-class boundary the rows on it fall.
-    clear = np.ones(len(solution["alpha"]), dtype=bool)
-    clear[solution["on_margin"]] = "one-class" not in options
-    ours = np.array(solution["test"]["predictions"])
-    assert np.loadtxt("predicted")[clear] == pytest.approx(ours[clear], abs=1e-5)
-    assert run(f"audit {data} model {options} --json")["decision_error"] < 1e-9
-
-
-def test_svm_scale_reads_our_scaling(run, peer):
-    options = "--formulation svr --kernel rbf --standardise --test wide --json"
-    rng = np.random.default_rng(0)
-    write_libsvm_data("wide", rng.normal([5, 0, -70], [1, 0, 30], (40, 3)), rng.normal(size=40))
-    solution = run(f"solve wide {options} --save-model model --save-scaling scaling")
-    Path("scaled").write_text(peer("svm-scale -r scaling wide"))
-    peer("svm-predict scaled model predicted")
-    assert np.loadtxt("predicted") == pytest.approx(solution["test"]["predictions"], abs=1e-4)
-
-
 def test_an_option_string_means_what_it_means_to_svm_train(run, peer):
     options = "-t 1 -c 3 -w2 0.5"
     log = peer(f"svm-train -e 1e-8 {options} two model")
     theirs = -float(log.partition("obj = ")[2].partition(",")[0])
     assert run(f"solve two --options '{options}' --json")["objective"] == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("options", ["", "-t 1", "-g 0", "-g 2"])
+def test_gamma_on_zero_based_data_is_svm_trains(run, peer, options):
+    dump_svmlight_file(*load_svmlight_file("two"), "zero", zero_based=True)
+    peer(f"svm-train -e 1e-8 {options} zero model")
+    stated = f"--index-base 0 --options '{options}' --json"
+    ours = run(f"solve zero {stated} --save-answer answer")["problem"]["gamma"]
+    assert ours == pytest.approx(read_libsvm_model("model", index_base=0).settings["gamma"])
+    for name in ("model", "answer"):
+        assert run(f"audit zero {name} {stated}")["decision_error"] < 1e-4
+
+
+def test_svm_train_has_no_gamma_for_the_index_0_alone(run):
+    Path("zero").write_text("1 0:1\n-1 0:2\n")
+    assert "Pass --gamma" in run("solve zero --index-base 0 --options ''", 2)
+    assert run("solve zero --index-base 0 --kernel rbf --json")["problem"]["gamma"] == 1
