@@ -11,6 +11,7 @@ Let u be the sum of sign·α on each row, and w = Σ uᵢφ(xᵢ).
 
 from collections.abc import Sequence
 from fractions import Fraction
+from math import inf
 from typing import Any
 
 from flint import fmpq, fmpz
@@ -85,7 +86,7 @@ def conclude(statement: Statement, gram: Gram, alpha: Sequence[Rational]) -> dic
     w_error = _root(2 * (upper - lower))
     drift = noise + w_error * _root(gram.reach_squared)
     if intervals:
-        b, b_error, f_error = _mean(offsets), drift, 2 * drift
+        b, b_error, f_error = _mean(offsets), _offset_error(gram, noise, w_error), 2 * drift
         ends = [None if None in side else _mean(side) for side in zip(*intervals, strict=True)]
     else:
         b, b_error, f_error = ZERO, statement.bias * w_error, drift
@@ -96,10 +97,7 @@ def conclude(statement: Statement, gram: Gram, alpha: Sequence[Rational]) -> dic
         "objective": _around((lower + upper) / 2, (upper - lower) / 2),
         "w": tuple(_around(x, w_error) for x in gram.normal(u)) if linear else None,
         "w_error": fraction(w_error),
-        "b_interval": tuple(
-            (endless, endless) if end is None else _around(end, b_error)
-            for end, endless in zip(ends, (-float("inf"), float("inf")), strict=True)
-        ),
+        "b_interval": (_end(ends[0], b_error, -inf), _end(ends[1], b_error, inf)),
         "decision": tuple(
             _around(value + b, f_error) if row in worst else None
             for row, value in enumerate(values)
@@ -149,6 +147,22 @@ def _lowest(loss: str, total: Rational, kinks: list[tuple[Rational, int, Rationa
     raise AssertionError("feasible multipliers bound the objective below")
 
 
+def _offset_error(gram: Gram, noise: Rational, w_error: Rational) -> Rational | None:
+    """How far the values w·φ(x), and so the offsets, may be from the optimum's. None if unknown.
+
+    Unlike f, they feel a shift that is common to all rows, which ``reach_squared`` may not bound.
+    """
+    radius_squared = gram.radius_squared() if w_error else ZERO
+    return None if radius_squared is None else noise + w_error * _root(radius_squared)
+
+
+def _end(end: Rational | None, error: Rational | None, endless: float) -> tuple[Any, Any]:
+    """Bounds on one end of b's interval."""
+    if end is None:
+        return endless, endless
+    return (-inf, inf) if error is None else _around(end, error)
+
+
 def contested(statement: Statement, gram: Gram) -> set[int]:
     """Under the Gaussian kernel, the rows that appear with both labels."""
     rows = [{gram.first[c.row] for c in statement.constraints if c.sign == s} for s in (1, -1)]
@@ -172,7 +186,7 @@ def _within_budget(
     errors = (ZERO if gram.first[c.row] in pinned else error for c in statement.constraints)
     spent: Rational = sum(max(s + e, ZERO) for s, e in zip(shortfalls, errors, strict=True))
     require(spent <= statement.budget, "the slack exceeds the budget")
-    return square / 2 + (change * _root(square) + change**2 / 2 if change else 0)
+    return square / 2 + change * _root(square) + change**2 / 2
 
 
 def _mean(values: Sequence[Rational]) -> Rational:

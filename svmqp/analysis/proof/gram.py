@@ -31,6 +31,9 @@ from svmqp.kernels.functions import (
 GUARD_BITS = 64
 #: The finest precision that a proof may ask the checker for.
 MAX_BITS = 4096
+#: Constants to add to a conditionally positive K, as multiples of its largest entry, in search of
+#: one that makes it positive. A smaller one gives tighter bounds on b.
+LIFTS = (0, 2**8, 2**32)
 
 
 def is_rational(kernel: Any) -> bool:
@@ -58,7 +61,8 @@ class Gram:
     error
         No entry is further than this from the true one.
     reach_squared
-        A bound on ‖φ(x)‖² over the rows.
+        A bound on ‖φ(x)‖² over the rows. Where the offsets fix Σu, K may be only conditionally
+        positive, and this bounds ‖φ(x) − φ(x′)‖² instead.
     first : list of int
         For each row, the first row that equals it.
     covered : set of int
@@ -159,16 +163,35 @@ class Gram:
         constant = self.constant * fmpq(numerators.sum(), below)
         return [fmpq(value, below * self.denominator) + constant for value in values]
 
-    def exceeds(self, rows: Iterable[int], least: int = 0, *, affine: bool = False) -> bool:
+    def exceeds(
+        self, rows: Iterable[int], least: int = 0, *, affine: bool = False, lift: int = 0
+    ) -> bool:
         """Whether the true uᵀKu ≥ uᵀu·least/denominator on the distinct rows among these.
 
-        With ``affine``, only for Σu = 0.
+        With ``affine``, only for Σu = 0. ``lift``/denominator is first added to every entry.
         """
-        K = self.block(sorted({self.first[row] for row in rows}))
+        K = self.block(sorted({self.first[row] for row in rows})) + lift
         require((K == K.T).all(), "the kernel matrix is not symmetric")
         # The error, as a matrix, has a norm of at most its order times its largest entry.
         K[np.diag_indices(len(K))] -= least + len(K) * (self.error * self.denominator).p
         return is_semidefinite(K[1:, 1:] - K[1:, :1] - K[:1, 1:] + K[0, 0] if affine else K)
+
+    def radius_squared(self) -> Rational | None:
+        """A bound on ‖φ(x)‖² where Σu is fixed, or None if no such φ is found.
+
+        A constant added to K then changes no difference of two w's, so any that makes K positive
+        supplies φ. There may be none: −‖x − x′‖² lets b change while w stays the same.
+        """
+        if is_positive_by_construction(self.kernel):
+            return self.reach_squared
+        for lift in (factor * self._largest() for factor in LIFTS):
+            if self.exceeds(self.covered, lift=lift):
+                return fmpq(self._largest() + lift, self.denominator) + self.error
+        return None
+
+    def _largest(self) -> Any:
+        """The largest numerator in K, in magnitude."""
+        return max(np.abs(self.column(row)).max() for row in range(self.n))
 
     def _require_convex(self, statement: Statement) -> None:
         affine = bool(statement.totals)
@@ -181,5 +204,5 @@ class Gram:
                     "kernel instead of precomputing it, or add a little to the diagonal."
                 )
         # Four times, because only differences φ(x) − φ(x′) need exist where Σu is fixed.
-        largest = max(np.abs(column).max() for column in self._columns.values())
-        self.reach_squared = 4 * (fmpq(largest, self.denominator) + self.error) + self.constant
+        largest = fmpq(self._largest(), self.denominator) + self.error
+        self.reach_squared = 4 * largest + self.constant

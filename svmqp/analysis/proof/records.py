@@ -58,10 +58,12 @@ class Proof:
     w_error : Fraction
         At least the distance in feature space from the multipliers' w to the optimal one.
     b_interval : pair of bounds
-        On the lowest optimal b and on the highest. :attr:`b` spans both.
+        On the lowest optimal b and on the highest. :attr:`b` spans both. A kernel that is only
+        conditionally positive may let b move while w does not. Unless the proof is exact, the
+        bounds are then infinite, though those on f are not.
     decision : tuple of bounds
-        On f at each training row, with b at the middle of its interval. None for a row without
-        weight on which the kernel is indefinite.
+        On f at each training row, with b at the middle of its interval, or at a point of it if it
+        has no middle. None for a row without weight on which the kernel is indefinite.
     violating, on_margin, satisfied : tuple of int
         The rows that this f is proven to put strictly inside the margin (or outside the tube),
         exactly on it, and strictly clear of it. Only an exact proof can put a row on it.
