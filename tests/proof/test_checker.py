@@ -8,17 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 import svmqp
 from svmqp.analysis import proof as package
-from svmqp.analysis.proof import Proof, ProofError, definite, prove_not_separable
-from svmqp.analysis.proof.checker import conclude
-from svmqp.analysis.proof.gram import Gram
-from svmqp.analysis.proof.statement import rational, restate
+from svmqp.analysis.proof import Proof, ProofError, prove_not_separable
 from svmqp.testing import corpus
+from tests.proof.evidence import proof_from
 
 NAMES = [
     "nine-points",
@@ -88,14 +85,6 @@ def test_a_proof_does_not_hold_for_other_settings(change):
         replace(case.proof, problem=replace(case.problem, **change)).check()
 
 
-def test_floats_are_no_evidence_and_precision_is_limited():
-    proof = corpus()["xor-rbf"].proof
-    with pytest.raises(ProofError, match="fractions"):
-        replace(proof, multipliers=tuple(map(float, proof.multipliers))).check()
-    with pytest.raises(ProofError, match="precision"):
-        replace(proof, bits=10**12).check()
-
-
 @given(st.data())
 def test_tampering_with_inseparability_is_rejected(data):
     proof = prove_not_separable(svmqp.MaximalMargin([[0], [1], [3], [7]], [1, -1, 1, 1]))
@@ -128,9 +117,7 @@ def test_claims_from_multipliers_that_are_not_optimal_are_still_true(name, seed,
     shuffled, share = alpha.copy(), Fraction(1, 10**digits)
     for sign in (1, -1):
         shuffled[sides == sign] = np.random.default_rng(seed).permutation(alpha[sides == sign])
-    statement, mixed = restate(problem), (1 - share) * alpha + share * shuffled
-    gram = Gram(problem.X, problem.kernel, statement, min(truth.bits, 24))
-    loose = Proof(problem, (), 0, **conclude(statement, gram, list(map(rational, mixed))))
+    loose = proof_from(problem, (1 - share) * alpha + share * shuffled, min(truth.bits, 24))
 
     def bounds(proof):
         return [proof.objective, *proof.b_interval, *proof.decision, *(proof.w or ())]
@@ -139,19 +126,6 @@ def test_claims_from_multipliers_that_are_not_optimal_are_still_true(name, seed,
         assert low <= true_low <= true_high <= high
     assert set(loose.violating) <= set(truth.violating)
     assert set(loose.satisfied) <= set(truth.satisfied)
-
-
-@pytest.mark.parametrize("exact_rows", [150, 3])
-@given(arrays(np.int64, (5, 3), elements=st.integers(-9, 9), fill=st.nothing()), st.integers(0, 4))
-def test_semidefiniteness_is_decided_exactly(exact_rows, B, row):
-    assume(np.linalg.matrix_rank(np.delete(B, row, axis=0)) == 3)
-    K = (B @ B.T).astype(object) * 10**30
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(definite, "EXACT_ROWS", exact_rows)
-        assert definite.is_semidefinite(K)
-        assert definite.is_semidefinite(K + np.eye(5, dtype=object) * 10**25)
-        K[row, row] -= 1
-        assert not definite.is_semidefinite(K)
 
 
 def test_the_checker_imports_no_finder_and_no_solver():
@@ -164,4 +138,6 @@ def test_the_checker_imports_no_finder_and_no_solver():
     for name in checker:
         tree = ast.parse(Path(package.__file__).with_name(f"{name}.py").read_text("utf-8"))
         modules = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        plain = [node for node in ast.walk(tree) if isinstance(node, ast.Import)]
+        modules += [alias.name for node in plain for alias in node.names]
         assert all(m.startswith(allowed) for m in modules if m.startswith("svmqp"))

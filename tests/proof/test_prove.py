@@ -55,7 +55,7 @@ def test_exact_optimum_in_fractions():
 
 def test_inputs_are_the_floats_and_not_the_decimals():
     proof = svmqp.MaximalMargin([[0], [0.1]], [0, 1]).solve().prove()
-    assert proof.exact.w == (2 / Fraction(0.1),) != (20,)
+    assert proof.exact.w == (2 / Fraction(0.1),)
 
 
 def test_b_holds_every_optimal_intercept():

@@ -1,0 +1,193 @@
+"""Each requirement of the checker refuses, by name, evidence that meets all the others.
+
+Most tests first show the nearest evidence that is accepted. The kernel's own requirements are in
+test_gram.py.
+"""
+
+import math
+from dataclasses import fields, replace
+from fractions import Fraction
+
+import pytest
+
+import svmqp
+from svmqp.analysis.proof import Inseparability, Proof
+from tests.proof.evidence import HAIR, NARROW, fractions, proof_from, refused
+
+X, y = [[-1], [1], [2]], [0, 1, 1]
+SOFT = svmqp.KernelDual(X, y, C=1)
+
+
+@pytest.mark.parametrize("alpha", ["1 1", "1 1 0 0"])
+def test_one_multiplier_per_constraint(alpha):
+    with refused("one multiplier per constraint"):
+        proof_from(SOFT, alpha)
+
+
+@pytest.mark.parametrize("loss", ["plain", "squared"])
+def test_no_multiplier_is_negative(loss):
+    problem = replace(SOFT, loss=loss)
+    proof_from(problem, "1/2 1/2 0").check()
+    with refused("α is out of bounds at row 2"):
+        proof_from(problem, [0.5, Fraction(1, 2) + HAIR, -HAIR])
+
+
+def test_no_multiplier_exceeds_its_rows_price():
+    problem = replace(SOFT, C=2, sample_weight=[3, 0.25, 1])
+    proof_from(problem, "1 1/2 1/2").check()
+    with refused("α is out of bounds at row 1"):
+        proof_from(problem, [1, Fraction(1, 2) + HAIR, Fraction(1, 2) - HAIR])
+
+
+@pytest.mark.parametrize("settings", [{}, {"loss": "squared"}, {"C": math.inf}], ids=str)
+def test_a_row_without_weight_has_no_multiplier(settings):
+    problem = replace(SOFT, sample_weight=[1, 1, 0], **settings)
+    proof_from(problem, "1 1 0").check()
+    with refused("α is out of bounds at row 2"):
+        proof_from(problem, [1, 1 - HAIR, HAIR])
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        replace(SOFT, loss="squared"),
+        svmqp.MaximalMargin(X, y),
+        svmqp.SlackBudget(X, y, budget=0.25),
+    ],
+    ids=["squared", "hard", "budget"],
+)
+def test_only_the_plain_loss_caps_a_multiplier(problem):
+    halved = replace(problem, X=problem.X / 2)
+    proof_from(halved, "2 2 0").check()
+
+
+@pytest.mark.parametrize("excess", [HAIR, -HAIR])
+def test_the_classes_multipliers_balance(excess):
+    alpha = [0.5, Fraction(1, 2) + excess, 0]
+    proof_from(replace(SOFT, intercept="none"), alpha).check()
+    with refused("the dual's equality"):
+        proof_from(SOFT, alpha)
+
+
+@pytest.mark.parametrize("row", [0, 1], ids=["negative class", "positive class"])
+@pytest.mark.parametrize("excess", [HAIR, -HAIR])
+def test_each_class_has_its_share_of_nu(row, excess):
+    problem, alpha = svmqp.NuClassification(X, y, nu=0.5), list(fractions("3/4 3/4 0"))
+    proof_from(problem, alpha).check()
+    alpha[row] += excess
+    with refused("the dual's equality"):
+        proof_from(problem, alpha)
+
+
+def test_no_row_is_inside_a_hard_margin():
+    problem = svmqp.MaximalMargin(X, y)
+    proof_from(problem, "1/2 1/2 0").check()
+    with refused("inside the hard margin"):
+        proof_from(problem, [Fraction(1, 2) - HAIR] * 2 + [0])
+
+
+def test_a_hard_margin_leaves_room_for_the_kernels_error():
+    """With K = I each margin is α, and at 8 bits it is known to within 2α/128."""
+    problem, least = svmqp.MaximalMargin([[0], [1]], [0, 1], kernel=NARROW), Fraction(64, 63)
+    proof_from(problem, [least] * 2, bits=8).check()
+    with refused("inside the hard margin"):
+        proof_from(problem, [least - HAIR] * 2, bits=8)
+
+
+def test_the_slack_keeps_within_the_budget():
+    """The third row is clear of the margin, and earns the others no credit."""
+    problem = svmqp.SlackBudget([[-1], [1], [9]], y, budget=1)
+    assert proof_from(problem, "1/4 1/4 0").exact.objective == Fraction(1, 8)
+    with refused("exceeds the budget"):
+        proof_from(problem, [Fraction(1, 4) - HAIR] * 2 + [0])
+
+
+def test_a_budget_leaves_room_for_the_kernels_error():
+    problem = svmqp.SlackBudget([[0], [1]], [0, 1], budget=1, kernel=NARROW)
+    least = Fraction(32, 63)
+    proof_from(problem, [least] * 2, bits=8).check()
+    with refused("exceeds the budget"):
+        proof_from(problem, [least - HAIR] * 2, bits=8)
+
+
+def test_a_budget_must_be_shown_to_need_some_w():
+    """The dual objective is α − 2α²."""
+    problem = svmqp.SlackBudget([[-1], [1]], [0, 1], budget=1)
+    proof_from(problem, [Fraction(1, 2) - HAIR] * 2).check()
+    with refused("margin may be unbounded"):
+        proof_from(problem, "1/2 1/2")
+
+
+def test_rows_with_both_labels_are_far_enough_apart():
+    """At 8 bits their matrix must exceed I/4, so their kernel value must be below 3/4."""
+
+    def proof(kernel_value):
+        apart = math.sqrt(-math.log(kernel_value) / NARROW.gamma)
+        rows = [[0], [0], [apart], [apart], [2], [3]]
+        problem = svmqp.SlackBudget(rows, [0, 1] * 3, budget=5, kernel=NARROW)
+        return proof_from(problem, ["3/5"] * 6, bits=8)
+
+    proof(0.73).check()
+    with refused("too close together"):
+        proof(0.75)
+
+
+@pytest.mark.parametrize("claim", [field.name for field in fields(Proof)][3:])
+def test_each_claim_is_what_the_multipliers_give(claim):
+    problem = svmqp.KernelDual([*X, [0.5]], [*y, 1], intercept="none", sample_weight=[1, 1, 1, 0])
+    proof = proof_from(problem, "1/2 1/2 0 0")
+    proof.check()
+    true = getattr(proof, claim)
+    for forged in (true - HAIR, true + HAIR) if claim == "w_error" else (true[:-1], (*true, 0)):
+        with refused(f"{claim} is not what the multipliers give"):
+            replace(proof, **{claim: forged}).check()
+
+
+def test_evidence_is_in_fractions():
+    proof = proof_from(SOFT, "1/2 1/2 0")
+    replace(proof, multipliers=(*proof.multipliers[:2], 0)).check()
+    with refused("not in fractions"):
+        replace(proof, multipliers=(*proof.multipliers[:2], 0.0)).check()
+
+
+def test_precision_is_a_whole_number():
+    with refused("not a whole number"):
+        replace(proof_from(SOFT, "1/2 1/2 0"), bits=0.0).check()
+
+
+class TestInseparability:
+    """The negative row, at 1, is the mean of the rows at 0 and 2."""
+
+    problem = svmqp.MaximalMargin([[0], [1], [2], [3]], [1, 0, 1, 1])
+    weights = fractions("1/2 1 1/2 0")
+
+    def test_the_true_weights_are_accepted(self):
+        Inseparability(self.problem, self.weights).check()
+
+    def test_the_margin_is_hard(self):
+        with refused("allows slack"):
+            Inseparability(svmqp.KernelDual(self.problem.X, self.problem.y), self.weights).check()
+
+    def test_no_weight_is_negative(self):
+        with refused("out of bounds at row 3"):
+            Inseparability(self.problem, fractions("0 1 2 -1")).check()
+
+    def test_the_classes_weigh_the_same(self):
+        with refused("the dual's equality"):
+            Inseparability(self.problem, fractions("2 0 0 0")).check()
+
+    @pytest.mark.parametrize("scale", [0, 1 - HAIR, 1 + HAIR])
+    def test_the_weights_add_up_to_two(self, scale):
+        with refused("add up to 2"):
+            Inseparability(self.problem, tuple(scale * x for x in self.weights)).check()
+
+    def test_the_means_are_equal(self):
+        weights = (Fraction(1, 2) + HAIR, 1, Fraction(1, 2) - HAIR, 0)
+        with refused("means differ"):
+            Inseparability(self.problem, weights).check()
+
+    def test_rows_that_the_gaussian_kernel_rounds_together_are_not_equal(self):
+        equal = svmqp.MaximalMargin([[0], [0]], [0, 1], kernel=svmqp.RBF(1))
+        Inseparability(equal, (1, 1)).check()
+        with refused("means differ"):
+            Inseparability(replace(equal, X=[[0], [1e-200]]), (1, 1)).check()
