@@ -2,9 +2,12 @@
 
     python -m benchmarks.audit_calibration [DATA_FOLDER]
 
-Each failure is checked by other means: f is compared with that of a fit whose tolerance is 10⁶
-times tighter. That cannot undo LIBSVM's float32 cache, so if f does not move, it is compared with
-the audit's optimum, once NumPy and scikit-learn's kernels have shown that its duality gap is 0.
+Each failure is checked by other means: f is compared, row by row, with that of a fit whose
+tolerance is 10⁶ times tighter. That cannot undo LIBSVM's float32 cache, so if f does not move or
+that fit does not converge, f is compared with the audit's optimum, once NumPy and scikit-learn's
+kernels have shown that its duality gap is 0.
+
+The units are restated here, and are never smaller than the audit's.
 """
 
 import sys
@@ -12,17 +15,17 @@ import warnings
 from collections import Counter
 from copy import copy
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import datasets as bundled
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.metrics import pairwise_kernels
 from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 import svmqp
 from benchmarks.datasets import load
-from svmqp.auditing import DEFAULT_TOL
 
 #: Rows taken from each public set.
 ROWS = 1000
@@ -85,13 +88,33 @@ def fits(folder=None):
         yield from ((name, model, X, y) for model in models)
 
 
+class Miss(NamedTuple):
+    """The worst row of a fit: its error as a share of its unit, and in the model's own scale."""
+
+    share: float
+    row: int
+    error: float
+
+
 def independent_error(model, X, y, report):
-    """The error in f on the training rows, as a share of its spread."""
-    error = _movement(model, X, y)
-    if error <= report.tol and type(model) in (SVC, SVR, NuSVR) and not report.parts:
+    miss = _movement(model, X, y)
+    if miss.share <= report.tol and type(model) in (SVC, SVR, NuSVR) and not report.parts:
         best = _verified_optimum(model, X, y, report.optimum)
-        return np.abs(_values(model, X)[:, 0] - best).max() / np.ptp(best)
-    return error
+        return _worst_row(model, _values(model, X)[:, 0], best, y, np.arange(len(y)))
+    return miss
+
+
+def _worst_row(model, f, best, y, rows):
+    if is_regressor(model):
+        height, far = np.median(np.abs(y - np.median(y))), np.abs(best - np.median(best))
+    elif isinstance(model, OneClassSVM):
+        height, far = abs(model.intercept_[0]), np.abs(best)
+    else:
+        height, far = 1.0, np.abs(best) + 1
+        far = np.minimum(far, np.abs(best - np.median(best)))
+    shares = np.abs(f - best) / np.minimum(np.ptp(best), 8 * np.maximum(height, far))
+    worst = shares.argmax()
+    return Miss(shares[worst], rows[worst], abs(f - best)[worst])
 
 
 def _verified_optimum(model, X, y, optimum):
@@ -120,13 +143,19 @@ def _verified_optimum(model, X, y, optimum):
 
 def _movement(model, X, y):
     tight = clone(model).set_params(tol=model.tol * 1e-6, max_iter=10**7).fit(X, y)
+    if np.max(tight.n_iter_) >= tight.max_iter:  # it has not converged, and so shows nothing
+        return Miss(0.0, 0, 0.0)
     before, after = (_values(each, X) for each in (model, tight))
-    shares = []
+    if isinstance(model, NuSVC) and len(model.classes_) == 2:  # each is divided by its own ρ
+        before *= np.abs(tight.dual_coef_).sum() / np.abs(model.dual_coef_).sum()
+    misses = []
     pairs = list(combinations(getattr(model, "classes_", ()), 2))
     for k in range(after.shape[1]):
-        rows = np.isin(y, pairs[k]) if isinstance(model, SVC | NuSVC) else slice(None)
-        shares.append(np.abs(before - after)[rows, k].max() / np.ptp(after[rows, k]))
-    return max(shares)
+        rows = np.arange(len(y))
+        if isinstance(model, SVC | NuSVC):
+            rows = rows[np.isin(y, pairs[k])]
+        misses.append(_worst_row(model, before[rows, k], after[rows, k], y[rows], rows))
+    return max(misses)
 
 
 def _values(model, X):
@@ -144,12 +173,15 @@ def main(folder=None):
             counts["pass"] += 1
             errors.append(report.measures.decision_error)
             continue
-        moved = independent_error(model, X, y, report)
-        outcome = f"{report.verdict}, " + ("confirmed" if moved > DEFAULT_TOL else "unconfirmed")
+        miss = independent_error(model, X, y, report)
+        outcome = f"{report.verdict}, " + (
+            "confirmed" if miss.share > report.tol else "unconfirmed"
+        )
         counts[outcome] += 1
         error = report.measures.decision_error or np.nan
         print(
-            f"{outcome:18} {name:24} error {error:.1e}  by other means {moved:.1e}  "
+            f"{outcome:18} {name:24} error {error:.1e}  by other means {miss.share:.1e}  "
+            f"(row {miss.row} is off by {miss.error:.1e})  "
             f"{','.join(report.causes):15} {model!r}"
         )
     print(f"{counts.total()} fits: {dict(counts)}")

@@ -14,8 +14,8 @@ from svmqp.core.errors import (
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
-#: LIBSVM stops at an absolute violation of 1e-3, and f spans at least 2 between the margins.
-#: This leaves such fits a few times the room that they need: see benchmarks/audit_calibration.py.
+#: At most 2.4% of the margin's height on a row near the margin. Nearly all of scikit-learn's
+#: default fits are within that: see benchmarks/audit_calibration.py.
 DEFAULT_TOL = 3e-3
 #: A neighbouring problem can be far harder than the one asked. Unless there is a time limit, the
 #: diagnosis gets this many seconds, or this many times what the verdict took if that is more.
@@ -53,8 +53,11 @@ def audit(
     b : float, optional
         The intercept of f = w·φ(x) + b. If it is left out, the best one is assumed.
     tol : float
-        The error allowed in f on the training rows, as a share of the spread of the optimal
-        values. Multipliers must also be feasible and meet the KKT conditions to this share.
+        The error allowed in f on each training row, as a share of that row's unit. Near the
+        margin the unit is at most eight times the margin's height, or in regression the targets'
+        median deviation, so the default allows 2.4% of that. It grows on far rows, and never
+        exceeds the range of the optimal f. Multipliers must also be feasible and meet the KKT
+        conditions to this share.
     optimum : Solution, optional
         ``problem.solve()``, if it is at hand. Otherwise the audit solves, from the candidate.
     diagnose : bool
@@ -95,12 +98,12 @@ def audit(
         problem, alpha=alpha, alpha_star=alpha_star, dual_coef=dual_coef, w=w, b=b
     )
     began = time.perf_counter()
-    report, measurement = judge(problem, candidate, tol, optimum, time_limit)
-    if not diagnose or report.verdict != "fail" or measurement is None:
+    report, measured = judge(problem, candidate, tol, optimum, time_limit)
+    if not diagnose or report.verdict != "fail" or measured is None:
         return report
     if time_limit is None:
         time_limit = max(DIAGNOSIS_SECONDS, DIAGNOSIS_FACTOR * (time.perf_counter() - began))
-    return diagnosed(report, candidate, measurement, time_limit)
+    return diagnosed(report, candidate, *measured, time_limit)
 
 
 def _require_same_problem(problem: Problem, optimum: Any) -> None:

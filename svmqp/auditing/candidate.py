@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, Ints, dense, exact_shift, is_sparse, shifted
+from svmqp.core.arrays import Floats, dense, is_sparse
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
-from svmqp.kernels.functions import Linear, Precomputed
-from svmqp.kernels.tiling import Tiling
+from svmqp.kernels.functions import Linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,36 +98,3 @@ def _vector(values: Any, name: str, size: int, per: str) -> Floats:
         message = f"{name} needs {needs}, but its shape is {data.shape}.{hint}"
         raise InputError(message, argument=name, value=data.shape)
     return data.ravel()
-
-
-def kernel_sum(problem: Problem, u: Floats, rows: Ints) -> Floats:
-    """Σⱼ uⱼ k(xⱼ, xᵢ) on some rows, with the kernel exactly as it is stated."""
-    X, used = problem.X, np.flatnonzero(u)
-    if type(problem.kernel) is Precomputed:
-        return np.asarray(X[rows] @ u)
-    if type(problem.kernel) is Linear:
-        return np.asarray(X[rows] @ normal_of(problem, u))
-    if not used.size:
-        return np.zeros(len(rows))
-    return Tiling(problem.kernel).apply(X[used], u[used], X[rows])
-
-
-def kernel_block(problem: Problem, rows: Ints, cols: Ints) -> Floats:
-    """K[rows][:, cols], with the kernel exactly as it is stated."""
-    if type(problem.kernel) is Precomputed:
-        return np.asarray(problem.X[np.ix_(rows, cols)])
-    return Tiling(problem.kernel).block(problem.X[rows], problem.X[cols])
-
-
-def spread_over(rows: Ints, most: int) -> Ints:
-    """At most this many of the rows, evenly spaced."""
-    return rows[:: -(-len(rows) // most) or 1]
-
-
-def normal_of(problem: Problem, u: Floats, size: float | None = None) -> Floats:
-    """w = Σ uᵢxᵢ. A Σu that is only the rounding of multipliers of this total size counts as 0."""
-    shift, total = exact_shift(problem.X), float(u.sum())
-    size = float(np.abs(u).sum()) if size is None else size
-    if problem.movable and abs(total) <= 4 * EPS * size:
-        total = 0.0
-    return np.asarray(u @ shifted(problem.X, shift) + total * shift)

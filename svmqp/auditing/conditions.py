@@ -2,32 +2,35 @@
 
 Another solver's α is seldom exactly 0 or exactly C, and no threshold can say which it meant. So
 a row is off by the smaller of two distances: its multiplier from the value that its position
-calls for, and its position from the margin. Each is a share of its own scale.
+calls for, and its position from the margin. Each is a share of its own unit.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
-from svmqp.core.point import Claim
+from svmqp.auditing.units import Residual, Units, low_quantile
+from svmqp.core.arrays import Floats, largest
+from svmqp.core.point import Claim, Point
+from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
+from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
 
-BOUNDS = "bounds on α"
+BOUNDS, TUBE = "bounds on α", "ε = 0 or Σ(α + α*) = Cνn"
 
 
-@dataclass(frozen=True)
-class Scales:
-    """What errors are shares of."""
+def claim_of(
+    problem: Problem, space: Space, alpha: Floats | None, f: Floats, b: float, level: float
+) -> Claim:
+    """What the problem requires of an answer, given f − offset and its ρ, ε or C."""
+    alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
+    return problem.claim(Point(alpha, None, b, level), f, space)
 
-    #: For decision values: the spread of the optimal ones.
-    f: float
-    #: For multipliers: the largest optimal one.
-    alpha: float
-    #: Whether the optimal f is constant, so that the margin's height or the targets' spread serves.
-    constant: bool = False
+
+def loss(claim: Claim, price: Floats) -> float:
+    """The primal objective, less its norm."""
+    slack = claim.shortfall.clip(0)
+    return float((price * (slack**2 if claim.squared else slack)).sum()) + claim.primal_terms
 
 
 def caps(problem: Problem, level: float) -> Floats:
@@ -41,22 +44,36 @@ def out_of_bounds(problem: Problem, alpha: Floats, level: float) -> Floats:
     return np.asarray(np.abs(alpha - alpha.clip(0.0, caps(problem, level))))
 
 
-def infeasibility(problem: Problem, alpha: Floats, level: float) -> dict[str, float]:
-    """Each constraint of the dual with its residual, in units of α."""
-    residuals = {BOUNDS: float(out_of_bounds(problem, alpha, level).max())}
+def own_units(problem: Problem, alpha: Floats | None, level: float) -> Floats:
+    """Without an optimum: the row's bound or the median one, but no more than the largest α.
+
+    The candidate's median α will not do, since a solver may leave 1e-9 where it means 0.
+    """
+    bounds, most = caps(problem, level), (0.0 if alpha is None else largest(alpha)) or 1.0
+    typical = low_quantile(bounds[problem.weights > 0], 0.5) or most
+    return np.minimum(np.maximum(bounds, typical), most)
+
+
+def feasibility(
+    problem: Problem, alpha: Floats, level: float, unit: Floats, rounding: float
+) -> dict[str, Residual]:
+    """Each constraint of the dual. ``rounding`` is that of a sum of all the multipliers."""
+    sums: dict[str, float] = {}
     if problem.movable:
         name = "Σ(α − α*) = 0" if len(alpha) == 2 else "Σyα = 0"
-        residuals[name] = abs(float((problem.sides * alpha).sum()))
-    if (total := getattr(problem, "total", None)) is not None:
-        excess = float(alpha.sum()) - total
-        if isinstance(problem, NuClassification | OneClass):
-            residuals["Σα = νn"] = abs(excess)
-        else:
-            residuals["Σ(α + α*) ≤ Cνn"] = max(excess, 0.0)
-    return residuals
+        sums[name] = abs(float((problem.sides * alpha).sum()))
+    if isinstance(problem, NuClassification | OneClass):
+        sums["Σα = νn"] = abs(float(alpha.sum()) - problem.total)
+    if isinstance(problem, NuRegression):
+        sums["Σ(α + α*) ≤ Cνn"] = max(float(alpha.sum()) - problem.total, 0.0)
+    least = float(unit.min())
+    return {
+        BOUNDS: Residual(out_of_bounds(problem, alpha, level).max(axis=0) / unit, 0.0),
+        **{name: Residual(miss / least, rounding / least) for name, miss in sums.items()},
+    }
 
 
-def slackness(claim: Claim, alpha: Floats, scales: Scales) -> Floats:
+def slackness(claim: Claim, alpha: Floats, units: Units) -> Floats:
     """Per constraint, by what share complementary slackness is broken."""
     shortfall, cost = claim.shortfall, claim.cost
     if claim.squared:
@@ -66,27 +83,4 @@ def slackness(claim: Claim, alpha: Floats, scales: Scales) -> Floats:
         shortfall = shortfall - paid
     else:
         wanted = np.where(shortfall > 0, cost, 0.0)
-    return np.minimum(np.abs(alpha - wanted) / scales.alpha, np.abs(shortfall) / scales.f)
-
-
-def broken_condition(problem: Problem, claim: Claim, alpha: Floats, side: int, row: int) -> str:
-    """In words, the condition that one multiplier breaks."""
-    value, cost = alpha[side, row], claim.cost[row]
-    name = "α*" if side else "α"
-    inside, outside = "inside the margin", "outside the margin"
-    if len(alpha) == 2:
-        edge = ("above", "below")[side]
-        inside, outside = f"{edge} the tube", f"not {edge} the tube"
-    if value < 0:
-        return f"{name} is negative"
-    if not problem.weights[row]:
-        return f"it has no weight, so {name} must be 0"
-    if value > cost and not claim.squared:
-        return f"{name} is above its bound of {cost:.6g}"
-    if claim.shortfall[side, row] <= 0:
-        return f"{outside}, so {name} must be 0"
-    if np.isinf(cost):
-        return f"{inside}, which is hard"
-    if claim.squared:
-        return f"{inside}, so {name} must be 2Cξ = {2 * cost * claim.shortfall[side, row]:.6g}"
-    return f"{inside}, so {name} must be {cost:.6g}"
+    return np.minimum(np.abs(alpha - wanted) / units.alpha, np.abs(shortfall) / units.f)

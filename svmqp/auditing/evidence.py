@@ -42,18 +42,22 @@ class Rows:
     margin: Floats
     #: The share by which the row breaks its bounds or the KKT conditions; 0 without multipliers.
     violation: Floats
-    #: f less the nearest optimal function, as a share of the spread. None if that is unknown.
+    #: f less the nearest optimal function, as a share of ``unit``. None if that is unknown.
     error: Floats | None
+    #: What an error in the row's f is a share of.
+    unit: Floats
 
 
 @dataclass(frozen=True)
 class Measures:
     """How far off the candidate is. A measure that does not apply, or is unknown, is None."""
 
-    #: The largest error in f on the training rows, as a share of ``spread``.
+    #: The largest error in f on the training rows, each as a share of its row's unit.
     decision_error: float | None = None
-    #: The greatest less the least optimal f. Where f is constant, the margin's height or the
-    #: targets' spread.
+    #: The unit of the row that has that error.
+    unit: float | None = None
+    #: The greatest less the least optimal f, which no unit exceeds. Where f is constant, the
+    #: margin's height or the targets' spread.
     spread: float | None = None
     #: ‖w − w*‖ in feature space, and that as a share of ‖w*‖.
     w_error: float | None = None
@@ -61,9 +65,9 @@ class Measures:
     #: The candidate's b, or the best one for it if it gave none.
     b: float | None = None
     b_interval: tuple[float, float] | None = None
-    #: Each constraint's residual. Those on multipliers are shares of the largest optimal one.
+    #: Each constraint's residual. Those on multipliers are shares of the multipliers' units.
     feasibility: Mapping[str, float] = field(default_factory=dict)
-    #: The worst breach of complementary slackness, as a share of ``spread``.
+    #: The worst breach of complementary slackness, as a share of its row's unit.
     kkt: float | None = None
     #: The candidate's primal objective, the optimal one, and the excess as a share of that.
     objective: float | None = None

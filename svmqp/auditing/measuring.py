@@ -1,242 +1,159 @@
-"""Measure one candidate against its problem, and against the optimum if that is known."""
+"""Put a candidate to each test that the verdict rests on."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from svmqp.auditing import conditions
+from svmqp.auditing import conditions, units
 from svmqp.auditing.candidate import Candidate
-from svmqp.auditing.comparison import compare, implied_b, kernel_values, scales_of, unseen_part
-from svmqp.auditing.conditions import Scales
-from svmqp.auditing.evidence import Measures, Offender, Rows
+from svmqp.auditing.comparison import Comparison, compare, implied_b, unseen_part
+from svmqp.auditing.conditions import claim_of
+from svmqp.auditing.reference import ROUNDING, Reference
 from svmqp.auditing.scales import Reading, level_of
-from svmqp.core.arrays import EPS, Floats, largest
-from svmqp.core.point import Claim, Point
+from svmqp.auditing.sums import kernel_terms, kernel_values
+from svmqp.auditing.units import Residual, Units
+from svmqp.core.arrays import Floats, extent
+from svmqp.core.point import Claim
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
-from svmqp.formulations.regressor import Regressor
-from svmqp.solution import Solution
+from svmqp.formulations.slack_budget import SlackBudget
 
-#: The rows that a report lists.
-OFFENDERS = 10
 DECISION, KKT, SPAN = "decision values", "KKT conditions", "w in the span of the rows"
+NORMAL, INTERCEPT = "w = Σ uᵢxᵢ", "b = intercept_scaling² Σu"
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """All that was measured. The verdict rests on ``tests`` alone."""
+    """A candidate, and how it did. The verdict rests on ``tests`` alone."""
 
-    #: Shares that must be within the tolerance.
-    tests: dict[str, float]
-    #: The share of an error in f that may be rounding.
-    noise: float
-    scales: Scales
-    measures: Measures
-    rows: Rows
-    offenders: tuple[Offender, ...]
-    #: The candidate in the problem's scale, and its ρ, ε or C.
+    tests: dict[str, Residual]
+    units: Units
+    #: The candidate in the problem's scale, its f − offset, its b, ‖w‖², and its ρ, ε or C.
     candidate: Candidate
+    f: Floats
+    b: float
+    norm_squared: float
     level: float
+    claim: Claim
+    #: None without an optimum.
+    comparison: Comparison | None = None
 
     @property
     def worst(self) -> float:
-        """The largest of the tests. NaN counts as infinite."""
-        return float(np.nan_to_num([0.0, *self.tests.values()], nan=np.inf).max())
+        """The largest share in any test."""
+        return max((test.size for test in self.tests.values()), default=0.0)
+
+    def verdict(self, tol: float) -> units.Verdict:
+        return units.worst_of([test.verdict(tol) for test in self.tests.values()])
 
 
-def measure(
-    problem: Problem, space: Space, optimum: Solution, reading: Reading, tol: float
-) -> Measurement:
-    candidate, used = reading.candidate, problem.weights > 0
-    scales, seen = scales_of(problem, space, optimum), compare(problem, space, optimum, candidate)
-    nearest = (seen.f - seen.error) + problem.offset
-    own = _on_its_own(problem, space, reading, seen.f, seen.b, seen.norm_squared, scales)
-
-    tests, noise = {DECISION: largest(seen.error[used]) / scales.f, **own.tests}, seen.noise
+def measure(reference: Reference, reading: Reading, tol: float) -> Measurement:
+    """Every test, against the optimum."""
+    problem, optimum, candidate = reference.problem, reference.optimum, reading.candidate
+    seen, unit = compare(reference, candidate, tol), reference.units
+    level = _level(problem, reading, seen.f)
+    claim = claim_of(problem, reference.space, candidate.alpha, seen.f, seen.b, level)
+    tests, size = {DECISION: seen.residual}, float(optimum.point.alpha.sum())
+    if isinstance(problem, SlackBudget):  # every C in an interval is right, each with its own α
+        price = min(level, optimum.C_interval[1])
+        unit = replace(unit, alpha=np.maximum(unit.alpha, price))
+    found = Measurement(
+        tests, unit, candidate, seen.f, seen.b, seen.norm_squared, level, claim, seen
+    )
+    tests |= _multiplier_tests(problem, found, seen.residual.noise, size)
     if candidate.w is not None and candidate.alpha is not None:
-        dual = compare(problem, space, optimum, Candidate(candidate.alpha, None, None))
-        tests["w = Σ uᵢxᵢ"], noise = largest(dual.error[used]) / scales.f, dual.noise
-    length = max(optimum.w_norm, scales.f / (largest(space.reach[used]) or 1.0))
-    if candidate.w is not None and tests[DECISION] <= tol < seen.distance / length:
-        tests[SPAN] = unseen_part(problem, candidate.w - optimum.w) / length
-
-    differ = None
-    if not isinstance(problem, Regressor):
-        # A row on the optimal boundary, as a one-class machine's free rows are, has no class.
-        clear = used & (np.abs(nearest) > optimum.assessment.tie)
-        differ = int(np.sum((problem.label(own.rows.f) != problem.label(nearest)) & clear))
-    assert own.measures.objective is not None
-    measures = replace(
-        own.measures,
-        decision_error=tests[DECISION],
-        spread=scales.f,
-        w_error=seen.distance,
-        relative_w_error=_share(seen.distance, optimum.w_norm),
-        b_interval=optimum.b_interval,
-        optimal_objective=optimum.objective,
-        excess_objective=_share(own.measures.objective - optimum.objective, optimum.objective),
-        predictions_differ=differ,
-    )
-    rows = replace(own.rows, error=seen.error / scales.f)
-    offenders = _offenders(problem, space, candidate, rows, own.level, nearest, scales, tol)
-    return Measurement(
-        tests, noise / scales.f, own.scales, measures, rows, offenders, candidate, own.level
-    )
+        tests[NORMAL] = compare(reference, Candidate(candidate.alpha, None, None), tol).residual
+    if candidate.w is not None and seen.residual.verdict(tol) != "fail":
+        tests[SPAN] = unseen_part(reference, candidate.w, tol)
+    return found
 
 
 def measure_alone(
     problem: Problem,
     space: Space,
     reading: Reading,
-    tol: float,
     values: Floats | None = None,
-    scales: Scales | None = None,
+    unit: Units | None = None,
 ) -> Measurement:
-    """Without an optimum. By default Ku is computed, and the candidate's sizes are the scales."""
-    candidate, used = reading.candidate, problem.weights > 0
+    """The tests that need no optimum. By default Ku is summed, and the units are its own."""
+    candidate, alpha = reading.candidate, reading.candidate.alpha
+    u = np.zeros(problem.n) if alpha is None else candidate.coef(problem)
     if candidate.w is not None:
         values, norm_squared = np.asarray(problem.X @ candidate.w), candidate.w @ candidate.w
     else:
-        if values is None:
-            values = kernel_values(problem, space, candidate.coef(problem))
-        norm_squared = candidate.coef(problem) @ values
+        values = kernel_values(problem, space, u) if values is None else values
+        norm_squared = u @ values
     b = candidate.b if candidate.b is not None else implied_b(problem, candidate)
-    b = _best_b(problem, space, candidate.alpha, values) if b is None else b
+    b = _best_b(problem, space, alpha, values) if b is None else b
     f = values + (b - problem.offset)
-    unit = _claim(problem, space, candidate.alpha, f, b, 1.0).unit
-    size = 1.0 if candidate.alpha is None else largest(candidate.alpha) or 1.0
-    spread = float(np.ptp(f[used]))
-    if not isinstance(problem, NuClassification):  # whose unit is ρ, which is not known yet
-        spread = max(spread, unit)
-    scales = scales or Scales(spread or unit, size)
-    own = _on_its_own(problem, space, reading, f, b, float(norm_squared), scales)
-    terms = abs(b)
-    if candidate.alpha is not None:
-        terms += largest(space.terms(candidate.coef(problem), None))
-    offenders = _offenders(problem, space, candidate, own.rows, own.level, None, scales, tol)
-    return replace(own, noise=8 * EPS * terms / scales.f, offenders=offenders)
+    level = _level(problem, reading, f)
+    claim = claim_of(problem, space, alpha, f, b, level)
+    unit = unit or Units(_own_units(problem, claim, f), conditions.own_units(problem, alpha, level))
+    noise = ROUNDING * (abs(b) + kernel_terms(problem, space, u)) / unit.f
+    found = Measurement({}, unit, candidate, f, b, float(norm_squared), level, claim)
+    tests = _multiplier_tests(problem, found, noise * (problem.weights > 0), float(np.abs(u).sum()))
+    return replace(found, tests=tests)
+
+
+def _multiplier_tests(
+    problem: Problem, found: Measurement, noise: Floats | float, size: float
+) -> dict[str, Residual]:
+    """Feasibility and the KKT conditions. ``noise`` is that of f, and ``size`` is Σα."""
+    alpha, unit, rounding = found.candidate.alpha, found.units, ROUNDING * size
+    if alpha is None:
+        return {}
+    tests = conditions.feasibility(problem, alpha, found.level, unit.alpha, rounding)
+    broken = conditions.slackness(found.claim, alpha, unit).max(axis=0)
+    tests[KKT] = Residual(np.where(problem.weights > 0, broken, 0.0), noise)
+    if isinstance(problem, NuRegression):
+        unspent = max(problem.total - float(alpha.sum()), 0.0) / unit.of_sum
+        share = min(unspent, found.level / unit.of_b)
+        tests[conditions.TUBE] = Residual(share, rounding / unit.of_sum)
+    if problem.bias:
+        miss = found.b - problem.bias**2 * float(found.candidate.coef(problem).sum())
+        tests[INTERCEPT] = Residual(abs(miss) / unit.of_b, problem.bias**2 * rounding / unit.of_b)
+    return tests
+
+
+def _level(problem: Problem, reading: Reading, f: Floats) -> float:
+    return level_of(problem, reading.candidate.alpha, f) if reading.rho is None else reading.rho
+
+
+def _own_units(problem: Problem, claim: Claim, f: Floats) -> Floats:
+    """Units of f from the candidate's own. They are not lowered where it barely varies."""
+    used = problem.weights > 0
+    height, spread = claim.unit, extent(f[used])
+    if isinstance(problem, NuClassification):  # a wrong candidate's ρ may be anything
+        height = units.bulk_spread(f[used], problem.signs[used]) / 2 or spread or 1.0
+    distance = np.abs(claim.shortfall.max(axis=0))
+    local = units.local_units(f, distance, units.HEIGHTS * height, used)
+    return np.minimum(local, max(spread, height))
 
 
 def _best_b(problem: Problem, space: Space, alpha: Floats | None, values: Floats) -> float:
     """The b with the least primal objective; under a hard margin, with the least shortfall."""
     ends = (problem.targets() - values)[:, problem.weights > 0]  # each puts a row on its margin
-    low, width = float(ends.min()) + problem.offset, float(np.ptp(ends))
 
-    def objective(share: float) -> float:
-        b = low + share * width
+    def objective(b: float) -> float:
         f = values + (b - problem.offset)
-        claim = _claim(problem, space, alpha, f, b, level_of(problem, alpha, f))
+        claim = claim_of(problem, space, alpha, f, b, level_of(problem, alpha, f))
         hard = np.isinf(claim.cost)
-        return float(claim.shortfall[:, hard].max()) if hard.any() else _loss(claim, claim.cost)
+        if hard.any():
+            return float(claim.shortfall[:, hard].max())
+        return conditions.loss(claim, claim.cost)
 
-    if not 0 < width < np.inf:
-        return low
-    return low + width * float(minimize_scalar(objective, bounds=(0, 1), options={"xatol": 1e-9}).x)
+    # The search runs over the ends' ranks, so that a far row costs it no accuracy.
+    ordered = np.unique(ends) + problem.offset
+    if len(ordered) == 1 or not np.isfinite(ordered).all():
+        return float(ordered[0])
 
+    def b_at(rank: float) -> float:
+        return float(np.interp(rank, np.arange(len(ordered)), ordered))
 
-def _loss(claim: Claim, price: Floats) -> float:
-    """The primal objective, less its norm."""
-    slack = claim.shortfall.clip(0)
-    return float((price * (slack**2 if claim.squared else slack)).sum()) + claim.primal_terms
-
-
-def _on_its_own(
-    problem: Problem,
-    space: Space,
-    reading: Reading,
-    f: Floats,
-    b: float,
-    norm_squared: float,
-    scales: Scales,
-) -> Measurement:
-    """Feasibility, the KKT conditions and both objectives, given f − offset."""
-    alpha = reading.candidate.alpha
-    level = level_of(problem, alpha, f) if reading.rho is None else reading.rho
-    claim = _claim(problem, space, alpha, f, b, level)
-    slack, hard = claim.shortfall.clip(0), np.isinf(claim.cost)
-    price = np.where(hard | (claim.budget is not None), 0.0, claim.cost)
-    primal = (norm_squared + problem.intercept_penalty(b)) / 2 + _loss(claim, price)
-
-    reported = {"hard margin": largest(slack * hard) / scales.f} if hard.any() else {}
-    if claim.budget is not None:
-        reported["Σξ ≤ budget"] = max(float(slack.sum()) - claim.budget, 0) / max(claim.budget, 1)
-    measures = Measures(b=b, objective=primal, feasibility=reported)
-    tests: dict[str, float] = {}
-    violation, signed = np.zeros(problem.n), None
-    if alpha is not None:
-        if claim.budget is not None:  # every C in an interval may be right, each with its own α
-            scales = replace(scales, alpha=max(scales.alpha, level))
-        residuals = conditions.infeasibility(problem, alpha, level)
-        feasibility = {name: value / scales.alpha for name, value in residuals.items()}
-        broken = conditions.slackness(claim, alpha, scales)
-        tests = {**feasibility, KKT: largest(broken)}
-        total = float(reading.candidate.coef(problem).sum())
-        if problem.bias:
-            tests["b = intercept_scaling² Σu"] = abs(b - problem.bias**2 * total) / scales.f
-        if isinstance(problem, NuRegression):
-            unspent = (problem.total - float(alpha.sum())) / scales.alpha
-            tests[KKT] = max(tests[KKT], min(unspent, level / scales.f))
-        paid = np.divide(alpha**2, 4 * price, out=np.zeros_like(alpha), where=price > 0)
-        dual = claim.dual_terms - (norm_squared + (problem.bias * total) ** 2) / 2
-        dual -= float(paid.sum()) * claim.squared
-        measures = replace(
-            measures,
-            feasibility={**feasibility, **reported},
-            kkt=tests[KKT],
-            dual_objective=dual,
-            gap=_share(primal - dual, primal),
-        )
-        outside = conditions.out_of_bounds(problem, alpha, level) / scales.alpha
-        violation = np.maximum(broken, outside).max(axis=0)
-        signed = alpha[0] - alpha[1] if len(alpha) == 2 else alpha[0]
-
-    full = f + problem.offset
-    margin = problem.y - full if isinstance(problem, Regressor) else problem.sides[0] * f
-    rows = Rows(signed, full, margin, violation, None)
-    return Measurement(tests, 0.0, scales, measures, rows, (), reading.candidate, level)
-
-
-def _claim(
-    problem: Problem, space: Space, alpha: Floats | None, f: Floats, b: float, level: float
-) -> Claim:
-    alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
-    return problem.claim(Point(alpha, None, b, level), f, space)
-
-
-def _share(part: float, whole: float) -> float | None:
-    return part / abs(whole) if whole else None if part else 0.0
-
-
-def _offenders(
-    problem: Problem,
-    space: Space,
-    candidate: Candidate,
-    rows: Rows,
-    level: float,
-    optimal: Floats | None,
-    scales: Scales,
-    tol: float,
-) -> tuple[Offender, ...]:
-    """The rows that break a condition by most, and after them those with the worst f."""
-    error = np.zeros(problem.n) if rows.error is None else rows.error * (problem.weights > 0)
-    breaks = rows.violation > tol
-    size = np.where(breaks, rows.violation, np.abs(error))
-    alpha = candidate.alpha
-    claim = _claim(problem, space, alpha, rows.f - problem.offset, 0.0, level)
-    found = []
-    for row in np.lexsort((-size, ~breaks))[:OFFENDERS].tolist():
-        if size[row] <= tol:
-            break
-        words = f"f is too {'high' if error[row] > 0 else 'low'}"
-        value = None if rows.alpha is None else float(rows.alpha[row])
-        if alpha is not None and breaks[row]:
-            outside = conditions.out_of_bounds(problem, alpha, level) / scales.alpha
-            side = int(np.argmax((outside + conditions.slackness(claim, alpha, scales))[:, row]))
-            words = conditions.broken_condition(problem, claim, alpha, side, row)
-            value = float(alpha[side, row])
-        best = None if optimal is None else float(optimal[row])
-        found.append(Offender(row, words, float(size[row]), value, float(rows.f[row]), best))
-    return tuple(found)
+    bounds = (0, len(ordered) - 1)
+    return b_at(
+        minimize_scalar(lambda r: objective(b_at(r)), bounds=bounds, options={"xatol": 1e-9}).x
+    )

@@ -66,7 +66,7 @@ def _tables(report: "Report") -> list[Table]:
 def _facts(report: "Report") -> Table:
     m, facts = report.measures, Table()
     if m.decision_error is not None:
-        facts.append(("error in f", f"{m.decision_error:.2g} of the spread, {m.spread:.4g}"))
+        facts.append(("error in f", f"{m.decision_error:.2g} of its row's unit, {m.unit:.4g}"))
     if m.w_error is not None:
         share = "" if m.relative_w_error is None else f", or {m.relative_w_error:.2g} of ‖w*‖"
         facts.append(("error in w", f"{m.w_error:.2g}{share}"))
@@ -87,7 +87,7 @@ def _facts(report: "Report") -> Table:
         residuals = "; ".join(f"{name}: {value:.2g}" for name, value in m.feasibility.items())
         facts.append(("infeasibility", residuals))
     if m.kkt is not None:
-        facts.append(("KKT residual", f"{m.kkt:.2g} of the spread"))
+        facts.append(("KKT residual", f"{m.kkt:.2g} of its row's unit"))
     if report.optimum is not None:
         words = {True: "unique", False: "not unique", None: "not known to be unique"}
         facts.append(

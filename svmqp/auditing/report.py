@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from svmqp.auditing import rendering
 from svmqp.auditing.evidence import Cause, Measures, Offender, Rows
 from svmqp.auditing.uniqueness import alpha_is_unique
+from svmqp.auditing.units import Verdict
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
-Verdict = Literal["pass", "fail", "undecided"]
 #: The version of :meth:`Report.to_dict`'s layout.
 FORMAT_VERSION = 1
 

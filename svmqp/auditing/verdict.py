@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp.auditing import conditions
+from svmqp.auditing import conditions, figures
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.evidence import Cause, Measures
-from svmqp.auditing.measuring import DECISION, KKT, SPAN, Measurement, measure, measure_alone
+from svmqp.auditing.measuring import KKT, Measurement, measure, measure_alone
+from svmqp.auditing.reference import ROUNDING, Reference, reference_of
 from svmqp.auditing.report import Report
 from svmqp.auditing.scales import in_own_scale, level_of
-from svmqp.core.arrays import Floats, largest
+from svmqp.auditing.units import Residual
+from svmqp.core.arrays import Floats
 from svmqp.core.errors import (
     BudgetError,
     IndefiniteKernelError,
@@ -24,7 +26,7 @@ from svmqp.core.threads import serial_blas
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
-#: Without the optimum's scales, only a breach of this share of the candidate's own is plain.
+#: Without the optimum's units, only a breach of this share of the candidate's own is plain.
 PLAINLY_WRONG = 0.1
 
 
@@ -34,7 +36,7 @@ def judge(
     tol: float,
     optimum: Solution | None,
     time_limit: float | None,
-) -> tuple[Report, Measurement | None]:
+) -> tuple[Report, tuple[Reference, Measurement] | None]:
     """The report without a diagnosis, and the measurement if there is an optimum to compare."""
     blank = Report("fail", problem.describe(), tol, problem=problem, optimum=optimum)
     if (fault := candidate.unusable()) is not None:
@@ -60,32 +62,37 @@ def judge(
 
     reading = in_own_scale(problem, candidate, optimum, tol)
     with serial_blas(), np.errstate(all="ignore"):  # a wild answer fails, however it overflows
-        found = measure(problem, space, optimum, reading, tol)
-    failed = {name: value for name, value in found.tests.items() if not value <= tol}
-    exact = (*found.measures.feasibility, SPAN)
-    blurred = all(name not in exact and x <= tol + found.noise for name, x in failed.items())
+        reference = reference_of(problem, space, optimum)
+        found = measure(reference, reading, tol)
+        measures, rows = figures.all_measures(reference, found), figures.rows_of(problem, found)
+        offenders = figures.offenders(problem, found, rows, tol)
     notes = [f"The candidate was read in {reading.scale}."] if reading.scale else []
-    if found.scales.constant:
-        notes.append(f"The optimal f is constant, so errors are shares of {found.scales.f:.6g}.")
+    if reference.constant:
+        notes.append(f"The optimal f is constant, so errors are shares of {reference.spread:.6g}.")
     if candidate.b is None and problem.intercept == "free":
         notes.append("No b was given, so the best one was assumed.")
+    verdict = found.verdict(tol)
     report = replace(
         blank,
-        verdict="pass" if not failed else "undecided" if blurred else "fail",
-        findings=tuple(_finding(name, value) for name, value in failed.items()),
+        verdict=verdict,
+        findings=_findings({name: test for name, test in found.tests.items() if test.size > tol}),
+        explanations=(_rounding(found, tol),) if verdict == "undecided" else (),
         notes=tuple(notes),
-        measures=found.measures,
-        offenders=found.offenders,
-        rows=found.rows,
+        measures=measures,
+        offenders=offenders,
+        rows=rows,
         optimum=optimum,
     )
-    if report.verdict == "undecided":
-        words = (
-            f"Rounding the optimal coefficients to float64 could move f by {found.noise:.1e} of "
-            "its spread, which hides an error of this size. Scale the features, or raise tol."
-        )
-        report = replace(report, explanations=(Cause("rounding", words),))
-    return report, found
+    return report, (reference, found)
+
+
+def _rounding(found: Measurement, tol: float) -> Cause:
+    name, test = next(pair for pair in found.tests.items() if pair[1].verdict(tol) != "pass")
+    words = (
+        f"Rounding could move the test of {name} by {np.max(test.noise):.1e} of its unit, which "
+        "hides whether the answer is right. Centre and scale the features, or raise tol."
+    )
+    return Cause("rounding", words)
 
 
 def starting_point(problem: Problem, candidate: Candidate) -> Floats | None:
@@ -95,14 +102,14 @@ def starting_point(problem: Problem, candidate: Candidate) -> Floats | None:
     return candidate.coef(problem)
 
 
-def _infeasible(problem: Problem, candidate: Candidate, share: float) -> dict[str, float]:
-    """The constraints that are broken by more than a share of the candidate's largest α."""
+def _infeasible(problem: Problem, candidate: Candidate, share: float) -> dict[str, Residual]:
+    """The constraints that are broken by more than a share of the candidate's own units."""
     if (alpha := candidate.alpha) is None:
         return {}
     level = level_of(problem, alpha, np.zeros(problem.n))
-    size = largest(alpha) or 1.0
-    residuals = conditions.infeasibility(problem, alpha, level)
-    return {name: value / size for name, value in residuals.items() if value > share * size}
+    unit, rounding = conditions.own_units(problem, alpha, level), ROUNDING * np.abs(alpha).sum()
+    tests = conditions.feasibility(problem, alpha, level, unit, float(rounding))
+    return {name: test for name, test in tests.items() if test.verdict(share) == "fail"}
 
 
 def _without_optimum(
@@ -112,28 +119,24 @@ def _without_optimum(
     reading = in_own_scale(problem, candidate, None, blank.tol)
     limit = max(blank.tol, PLAINLY_WRONG)
     failed = _infeasible(problem, reading.candidate, limit)
-    report = replace(blank, measures=Measures(feasibility=failed))
+    sizes = {name: test.size for name, test in failed.items()}
+    report = replace(blank, measures=Measures(feasibility=sizes))
     if space is not None:
         with serial_blas(), np.errstate(all="ignore"):
-            found = measure_alone(problem, space, reading, blank.tol)
-        if found.tests.get(KKT, 0.0) > limit + found.noise:
-            failed = {**failed, KKT: found.tests[KKT]}
-        report = replace(blank, measures=found.measures, offenders=found.offenders, rows=found.rows)
+            found = measure_alone(problem, space, reading)
+            measures, rows = figures.own_measures(problem, found), figures.rows_of(problem, found)
+            offenders = figures.offenders(problem, found, rows, blank.tol)
+        for name in (KKT, conditions.TUBE):
+            if name in found.tests and found.tests[name].verdict(limit) == "fail":
+                failed[name] = found.tests[name]
+        report = replace(blank, measures=measures, offenders=offenders, rows=rows)
     return replace(
         report,
         verdict="fail" if failed else "undecided",
-        findings=tuple(_finding(name, value) for name, value in failed.items()),
+        findings=_findings(failed),
         explanations=(Cause("unsolved", f"There is no optimum to compare with. {reason}"),),
     )
 
 
-def _finding(test: str, share: float) -> str:
-    if test == DECISION:
-        return f"Decision values are off by up to {share:.2g} of their spread."
-    if test == KKT:
-        return f"The KKT conditions are broken by {share:.2g} of the spread."
-    if test == SPAN:
-        return f"A part of w, {share:.2g} of its length, lies where no training row can show it."
-    if test == conditions.BOUNDS:
-        return f"A multiplier is out of its bounds by {share:.2g} of the multipliers' scale."
-    return f"The condition {test} is broken by a share of {share:.2g}."
+def _findings(tests: dict[str, Residual]) -> tuple[str, ...]:
+    return tuple(figures.finding(name, test.size) for name, test in tests.items())

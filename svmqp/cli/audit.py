@@ -38,7 +38,7 @@ def audit(
     how: DataOptions,
     tol: Annotated[
         float | None,
-        option("Solving", "T", "The error allowed in f, as a share of its spread. Default: 0.003."),
+        option("Solving", "T", "The error allowed in f, in each row's unit. Default: 0.003."),
     ] = None,
     time_limit: TimeLimit = None,
     as_json: AsJson = False,

@@ -26,14 +26,14 @@ def test_a_planted_bug_is_caught_and_named(name, bug):
     problem, answer = task.problem(), solver(task)
     optimum = problem.solve()
     f = optimum.decision_function(task.X)
-    error = np.abs(task.gram() @ answer["dual_coef"] + answer["b"] - f).max() / np.ptp(f)
+    error = np.abs(task.gram() @ answer["dual_coef"] + answer["b"] - f)
     answers = [answer]
     if task.gamma is None and cause != "alpha_cut":
         answers.append({"w": answer["dual_coef"] @ task.X, "b": answer["b"]})
     for given in answers:
         report = svmqp.audit(problem, **given, optimum=optimum)
-        assert report.measures.decision_error == pytest.approx(error, rel=1e-5)
-        if error > report.tol or not report.ok:
+        assert np.abs(report.rows.error) * report.rows.unit == pytest.approx(error, abs=1e-6)
+        if error.max() > report.tol * np.ptp(f) or not report.ok:
             assert report.causes[0] == cause, report
 
 

@@ -8,19 +8,20 @@ from benchmarks.audit_calibration import fits, independent_error
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def passes(folder):
-    count = 0
+def share_that_passes(folder):
+    passed = []
     for name, model, X, y in fits(folder):
         report = svmqp.audit_estimator(model.fit(X, y), X, y, diagnose=False)
         if not report.ok:
-            assert independent_error(model, X, y, report) > report.tol, f"{name}, {model}: {report}"
-        count += report.ok
-    return count
+            miss = independent_error(model, X, y, report)
+            assert miss.share > report.tol, f"{name}, {model}: {report}"
+        passed.append(report.ok)
+    return sum(passed) / len(passed)
 
 
 def test_no_false_alarm_on_the_bundled_data():
-    assert passes(None) >= 200
+    assert share_that_passes(None) >= 0.95
 
 
 def test_no_false_alarm_on_the_public_data(data_folder):
-    assert passes(data_folder) >= 400
+    assert share_that_passes(data_folder) >= 0.95

@@ -118,12 +118,35 @@ def test_rough_solvers_do_not_convict_a_correct_program(monkeypatch):
     assert svmqp.verify(SOFT, primal(SOFT)).verdict == "undecided"
 
 
+def test_a_far_row_does_not_hide_a_wrong_margin():
+    problem = svmqp.MaximalMargin([[0], [1], [3], [4], [1e4]], [-1, -1, 1, 1, 1])
+    qp = problem.qp()
+    assert svmqp.verify(problem, (qp.P, qp.q, qp.G, qp.h), w=[0], b=1).verdict == "pass"
+    report = svmqp.verify(problem, (qp.P, qp.q, qp.G, qp.h - 0.05 * problem.y), w=[0], b=1)
+    assert report.verdict == "fail"
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_solvers_agree_row_by_row(weight):
+    rows, labels, weights = [[0], [1], [3], [4], [1e6]], [-1, -1, 1, 1, 1], [1, 1, 1, 1, weight]
+    problem = svmqp.KernelDual(rows, labels, C=10, sample_weight=weights)
+    high, alike, low = (
+        svmqp.audit(problem, w=[w], b=b, diagnose=False)
+        for w, b in [(1, -1.5), (1 + 1e-5, -1.5), (1, -2.5)]
+    )
+    assert verifier._agree(high, alike)
+    assert not verifier._agree(high, low)
+
+
 @pytest.mark.parametrize(
     ("program", "places", "words"),
     [
         ("text", {}, "program must be"),
         ((np.eye(2), [0, 0]), {}, "Say where"),
         ((-np.eye(2), [0, 0]), {"w": [0, 1]}, "not convex"),
+        ((np.diag([1e12, -1]), [0, 0]), {"w": [0, 1]}, "not convex"),
+        (([[1e12, 0, 0], [0, 1, 2], [0, 2, 1]], [0] * 3), {"w": [0, 1]}, "not convex"),
+        (([[1e12, 0, 0], [0, 1, 1], [0, 0, 1]], [0] * 3), {"w": [0, 1]}, "symmetric"),
         (([[1, 1], [0, 1]], [0, 0]), {"w": [0, 1]}, "symmetric"),
         ((np.eye(2), [0, np.nan]), {"w": [0, 1]}, "q has nan"),
         ((np.eye(2), [0, 0], np.eye(3), [0] * 3), {"w": [0, 1]}, "G needs 2 columns"),

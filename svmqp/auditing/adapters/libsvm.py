@@ -12,17 +12,17 @@ from svmqp.auditing.adapters.subproblems import Fault, Subproblem, audit_subprob
 from svmqp.auditing.auditor import DEFAULT_TOL
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.report import Report
+from svmqp.auditing.units import HEIGHTS, local_units, target_spread
 from svmqp.core import checks
-from svmqp.core.arrays import Matrix, dense, largest
+from svmqp.core.arrays import Matrix, dense, extent, largest
 from svmqp.core.errors import InputError
+from svmqp.formulations.regressor import Regressor
 from svmqp.io.libsvm_answer import STORED_DIGITS, orientation, stored_answer
 from svmqp.io.libsvm_data import widened
 from svmqp.io.libsvm_model import LibsvmModel, Machine
 from svmqp.io.settings import build_problem, class_weights, file_targets
 from svmqp.kernels.functions import Precomputed
-
-#: Rounded support vectors move f alike on all rows, so this many show it.
-PROBE_ROWS = 64
+from svmqp.kernels.tiling import Tiling
 
 
 def audit_libsvm_model(
@@ -92,15 +92,20 @@ def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> lis
     if type(problem.kernel) is Precomputed or not 0 < largest(u) <= checks.MAX_MAGNITUDE:
         return []
     X, support = widened(problem.X, 1), np.flatnonzero(u)
-    probe, vectors = X[:: -(-problem.n // PROBE_ROWS)], widened(machine.vectors, X.shape[1])
-    exact = problem.kernel(probe, X[support]) @ u[support] * orientation(problem, machine.labels)
-    error = largest(problem.kernel(probe, vectors[:, : X.shape[1]]) @ machine.coef - exact)
-    spread = max(np.ptp(exact), np.ptp(file_targets(problem)) or abs(machine.b))
-    if not error > tol * spread:
+    vectors, tiling = widened(machine.vectors, X.shape[1])[:, : X.shape[1]], Tiling(problem.kernel)
+    f = tiling.apply(X[support], u[support], X) * orientation(problem, machine.labels)
+    error = np.abs(tiling.apply(vectors, machine.coef, X) - f)
+    targets, height = 0.0, 1.0 if machine.labels else abs(machine.b) or 1.0
+    if isinstance(problem, Regressor):
+        targets, height = problem.y, target_spread(problem.y)
+    # Rounding moves even a constant f, which has no range.
+    spread = max(extent(f), np.ptp(file_targets(problem)) or abs(machine.b))
+    unit = local_units(f, np.abs(f + machine.b - targets), HEIGHTS * height, problem.weights > 0)
+    if not (error > tol * np.minimum(unit, spread))[problem.weights > 0].any():
         return []
     words = (
         f"The file keeps {STORED_DIGITS} digits of each support vector, which is too few for "
         "these features. Centre and scale them."
     )
-    finding = f"The model's own predictions are up to {error:.2g} from what its multipliers give."
+    finding = f"The model's own predictions are up to {error.max():.2g} from its multipliers'."
     return [Fault(finding, Cause("rounded_vectors", words))]

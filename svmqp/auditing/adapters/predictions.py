@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svmqp.auditing import units
 from svmqp.auditing.adapters.fitted import Training
 from svmqp.auditing.adapters.subproblems import Fault
-from svmqp.auditing.candidate import spread_over
 from svmqp.auditing.evidence import Cause
-from svmqp.core.arrays import Floats, Ints, is_sparse, largest
+from svmqp.auditing.sums import spread_over
+from svmqp.core.arrays import Floats, Ints, extent, is_sparse, largest
 
 #: The rows that are compared. A model can take longer to predict every row than it took to fit.
 SAMPLE = 256
@@ -20,6 +21,10 @@ ROUNDING = 16
 MISMATCH = Cause(
     "own_predictions",
     "The model does not predict with the coefficients that it shows, so they cannot vouch for it.",
+)
+BLURRED = Cause(
+    "rounding",
+    "The model's own sums round too coarsely to tell whether it predicts with its coefficients.",
 )
 
 
@@ -41,24 +46,59 @@ def disagreement(
 ) -> Fault | None:
     """Compare the model's output on the sampled rows with the f that its coefficients give.
 
-    ``terms`` is the size of what was summed for each column of f.
+    ``terms`` is the size of what was summed for each entry of f.
     """
     if not np.isfinite(f).all():
         return None  # the audit itself reports this
     rows = sampled_rows(data.n)
     own = own_values(model, data, rows, pairwise)
-    precision = np.finfo(own.dtype if own.dtype.kind == "f" else float).eps
-    allowed = tol * np.ptp(f, axis=0) + ROUNDING * precision * terms
-    if own.shape != f.shape or not (np.abs(own - f) <= allowed).all():
-        by = f" by up to {largest(own - f):.2g}" if own.shape == f.shape else " in shape"
-        return Fault(f"The model's decision values differ{by} from its coefficients'.", MISMATCH)
+    if own.shape != f.shape:
+        return Fault(
+            "The model's decision values differ in shape from its coefficients'.", MISMATCH
+        )
+    allowed, limit = _allowances(model, data, rows, f, tol)
+    noise = ROUNDING * np.finfo(own.dtype if own.dtype.kind == "f" else float).eps * terms
+    miss = np.abs(own - f)
+    finding = (
+        f"The model's decision values differ by up to {largest(miss):.2g} from its coefficients'."
+    )
+    if not (miss <= allowed + noise).all():
+        return Fault(finding, MISMATCH)
+    if (miss > allowed + limit).any():
+        return Fault(finding, BLURRED, "undecided")
     if not hasattr(model, "decision_function"):
         return None
-    labels, clear = _labels(model, f, allowed, pairwise)
+    labels, clear = _labels(model, f, allowed + noise, pairwise)
     if wrong := int(((model.predict(_take(data.X, rows)) != labels) & clear).sum()):
         finding = f"predict contradicts the coefficients on {wrong} of {len(rows)} rows checked."
         return Fault(finding, MISMATCH)
     return None
+
+
+def _allowances(
+    model: Any, data: Training, rows: Ints, f: Floats, tol: float
+) -> tuple[Floats, Floats]:
+    """For each entry of f, the error that ``tol`` allows, and the most that rounding may add.
+
+    The units are the audit's, but come from the model's own f.
+    """
+    if hasattr(model, "classes_"):
+        targets, height = np.zeros(len(rows)), 1.0
+    elif hasattr(model, "decision_function"):  # one class
+        targets, height = np.zeros(len(rows)), largest(model.intercept_) or 1.0
+    else:
+        y = np.ravel(data.y).astype(np.float64)
+        targets, height = y[rows], min(units.target_spread(y[data.weights > 0]), largest(y) or 1.0)
+    used = data.weights[rows] > 0
+    used |= not used.any()
+    allowed, limit = np.empty_like(f), np.empty_like(f)
+    for k, column in enumerate(f.T):
+        distance, least = np.abs(column - targets), units.HEIGHTS * height
+        limit[:, k] = units.ROUNDING_LIMIT * units.local_units(column, distance, least, used)
+        bulk = units.bulk_spread(column[used], np.ones(used.sum()))
+        unit = units.local_units(column, distance, min(least, units.SPREADS * bulk), used)
+        allowed[:, k] = tol * np.minimum(unit, extent(column[used]))
+    return allowed, limit
 
 
 def _labels(model: Any, f: Floats, blur: Floats, pairwise: bool) -> tuple[NDArray[Any], Any]:
@@ -68,7 +108,7 @@ def _labels(model: Any, f: Floats, blur: Floats, pairwise: bool) -> tuple[NDArra
     if f.shape[1] == 1:
         return classes[(f[:, 0] > 0).astype(np.intp)], signs_clear
     if not pairwise:
-        return classes[f.argmax(axis=1)], _lead(f) > 2 * blur.max()
+        return classes[f.argmax(axis=1)], _lead(f) > 2 * blur.max(axis=1)
     votes = np.zeros((len(f), len(classes)))
     for column, (first, second) in zip(
         f.T, itertools.combinations(range(len(classes)), 2), strict=True

@@ -19,6 +19,7 @@ from svmqp.auditing.adapters.fitted import (
 )
 from svmqp.auditing.adapters.subproblems import Subproblem
 from svmqp.auditing.evidence import Cause
+from svmqp.auditing.units import low_quantile
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, dense, is_sparse, squared_norms
 from svmqp.formulations.epsilon_svr import EpsilonSVR
@@ -37,8 +38,8 @@ FORMULATIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "NuSVR": (NuRegression, ("C", "nu")),
     "OneClassSVM": (OneClass, ("nu",)),
 }
-#: A stored support vector is its row to this share of the largest feature, which allows for
-#: float32 and for a transformer whose fit_transform rounds otherwise than its transform.
+#: A stored support vector is its row to this share of its length, or of the median one. That
+#: allows for float32 and for a transformer whose fit_transform rounds otherwise.
 SAME_ROW = 1e-6
 RENUMBERED = Cause(
     "renumbered_support",
@@ -76,7 +77,7 @@ def read(model: Any, kind: str, data: Training, tol: float) -> Reading:
         if kernel == Precomputed()
         else Tiling(kernel).block(X[rows], X[support])
     )
-    terms = (np.abs(K) @ np.abs(coef)).max(axis=0) + np.abs(b)
+    terms = np.abs(K) @ np.abs(coef) + np.abs(b)
     fault = predictions.disagreement(model, data, K @ coef + b, terms, tol, pairwise)
     if fault and kernel == Precomputed() and (support != model.support_).any():
         as_numbered = X[np.ix_(rows, model.support_)] @ coef + b
@@ -157,7 +158,9 @@ def _support(model: Any, X: Matrix, kernel: Kernel, data: Training, classes: Int
             continue
         if kernel == Precomputed():
             return support
-        if abs(X[support] - model.support_vectors_).max() <= SAME_ROW * abs(X).max():
+        lengths = squared_norms(X[support])
+        misses = squared_norms(checks.matrix(X[support] - model.support_vectors_))
+        if (misses <= SAME_ROW**2 * np.maximum(lengths, low_quantile(lengths, 0.5))).all():
             return support
     raise other_data(
         "its support vectors are not the rows that support_ names, or have other labels. Pass X, "

@@ -58,7 +58,7 @@ def read_linear(
     W = dense(model.coef_).astype(np.float64).reshape(-1, X.shape[1])
     b = np.resize(model.intercept_, len(W)).astype(np.float64)
     rows = X[predictions.sampled_rows(data.n)]
-    terms = (abs(rows) @ np.abs(W.T)).max(axis=0) + np.abs(b)
+    terms = abs(rows) @ np.abs(W.T) + np.abs(b)
     fault = predictions.disagreement(model, data, rows @ W.T + b, terms, tol)
     faults, settings = [fault] if fault else [], {**settings, "loss": LOSSES[model.loss]}
 

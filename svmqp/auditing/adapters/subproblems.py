@@ -6,7 +6,8 @@ from typing import Any
 
 from svmqp.auditing.auditor import DEFAULT_TOL, audit
 from svmqp.auditing.evidence import Cause, Measures
-from svmqp.auditing.report import Report, Verdict
+from svmqp.auditing.report import Report
+from svmqp.auditing.units import Verdict, worst_of
 from svmqp.core.arrays import Ints
 from svmqp.formulations.base import Problem
 
@@ -30,10 +31,11 @@ class Subproblem:
 
 @dataclass(frozen=True)
 class Fault:
-    """Something wrong with the model itself, which fails it whatever its coefficients are."""
+    """Something wrong with the model itself, whatever its coefficients are."""
 
     finding: str
     cause: Cause
+    verdict: Verdict = "fail"
 
 
 def audit_subproblems(
@@ -79,7 +81,7 @@ def audit_subproblems(
         report = _combined(model, names, parts)
     return replace(
         report,
-        verdict="fail" if faults else report.verdict,
+        verdict=worst_of([report.verdict, *(fault.verdict for fault in faults)]),
         findings=(*(fault.finding for fault in faults), *report.findings),
         explanations=(*(fault.cause for fault in faults), *report.explanations),
         notes=(*notes, *[OF_COEFFICIENTS] * bool(faults), *report.notes),
@@ -88,7 +90,6 @@ def audit_subproblems(
 
 def _combined(model: str, names: list[str], parts: list[Report]) -> Report:
     verdicts = [part.verdict for part in parts]
-    order: tuple[Verdict, ...] = ("fail", "undecided", "pass")
     findings = tuple(
         f"{verdicts.count(verdict)} of {len(parts)} subproblems {words}."
         for verdict, words in (("fail", "failed"), ("undecided", "could not be decided"))
@@ -102,7 +103,7 @@ def _combined(model: str, names: list[str], parts: list[Report]) -> Report:
             where = f"{name} and {others} more" if others else name
             causes.setdefault(cause.name, Cause(cause.name, f"[{where}] {cause.words}"))
     return Report(
-        min(verdicts, key=order.index),
+        worst_of(verdicts),
         f"{model}, in {len(parts)} subproblems",
         parts[0].tol,
         findings,
@@ -118,4 +119,4 @@ def _combined(model: str, names: list[str], parts: list[Report]) -> Report:
 def _worst(parts: list[Report]) -> Measures:
     """The measures of the subproblem whose f is farthest off."""
     worst = max(parts, key=lambda part: part.measures.decision_error or 0.0).measures
-    return Measures(decision_error=worst.decision_error, spread=worst.spread)
+    return Measures(decision_error=worst.decision_error, unit=worst.unit, spread=worst.spread)

@@ -1,6 +1,5 @@
 """A failed answer under diagnosis, and the one way in which a suspicion is verified."""
 
-import math
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.measuring import Measurement, measure, measure_alone
+from svmqp.auditing.reference import Reference, reference_of
 from svmqp.auditing.scales import in_own_scale
 from svmqp.auditing.verdict import starting_point
 from svmqp.core.errors import SVMQPError
@@ -40,8 +40,7 @@ class Lead:
 class Case:
     """All that is known of a failed answer."""
 
-    problem: Problem
-    optimum: Solution
+    reference: Reference
     #: The answer as it was given. ``found.candidate`` is in the problem's own scale.
     candidate: Candidate
     found: Measurement
@@ -49,9 +48,13 @@ class Case:
     #: On the clock of :func:`time.monotonic`.
     deadline: float
 
-    @cached_property
-    def space(self) -> Space:
-        return self.problem.space()
+    @property
+    def problem(self) -> Problem:
+        return self.reference.problem
+
+    @property
+    def optimum(self) -> Solution:
+        return self.reference.optimum
 
     @cached_property
     def only_b_is_off(self) -> bool:
@@ -69,17 +72,18 @@ class Case:
             raise OutOfTime
         return left
 
-    def residual(self, candidate: Candidate, optimum: Solution | None = None) -> float:
-        """How far an answer is from passing, here or in the problem that ``optimum`` solves."""
+    def residual(self, candidate: Candidate, reference: Reference | None = None) -> float:
+        """How far an answer is from passing, here or in another problem."""
         self.seconds_left()
-        return self.measure(candidate, optimum).worst
+        return self.measure(candidate, reference).worst
 
-    def measure(self, candidate: Candidate, optimum: Solution | None = None) -> Measurement:
-        optimum = optimum or self.optimum
-        problem = optimum.problem
-        assert isinstance(problem, Problem)
-        reading = in_own_scale(problem, candidate, optimum, self.tol)
-        return measure(problem, self.space_of(problem), optimum, reading, self.tol)
+    def measure(self, candidate: Candidate, reference: Reference | None = None) -> Measurement:
+        reference = reference or self.reference
+        reading = in_own_scale(reference.problem, candidate, reference.optimum, self.tol)
+        return measure(reference, reading, self.tol)
+
+    def reference_of(self, problem: Problem, optimum: Solution) -> Reference:
+        return reference_of(problem, self.space_of(problem), optimum)
 
     def mended(
         self, name: str, words: str, candidate: Candidate, fitted: bool = False
@@ -93,8 +97,8 @@ class Case:
         try:
             reading = in_own_scale(problem, self.candidate.with_b(None), None, self.tol)
             if reading.candidate.alpha is not None:
-                alone = measure_alone(problem, self.space_of(problem), reading, math.inf)
-                if alone.worst > SCREEN * self.tol + alone.noise:
+                alone = measure_alone(problem, self.space_of(problem), reading)
+                if alone.verdict(SCREEN * self.tol) == "fail":
                     return None
             start = starting_point(problem, reading.candidate)
             return problem.solve(start=start, time_limit=self.seconds_left())
@@ -110,4 +114,4 @@ class Case:
             own.intercept,
             own.bias,
         )
-        return self.space if same else problem.space()
+        return self.reference.space if same else problem.space()

@@ -9,7 +9,9 @@ from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.diagnosis import intercepts, neighbours, precision, signs
 from svmqp.auditing.diagnosis.case import Case, Lead, OutOfTime
 from svmqp.auditing.evidence import Cause
+from svmqp.auditing.figures import own_measures
 from svmqp.auditing.measuring import KKT, Measurement
+from svmqp.auditing.reference import Reference
 from svmqp.auditing.report import Report
 from svmqp.core.threads import serial_blas
 from svmqp.formulations.regressor import Regressor
@@ -27,12 +29,11 @@ USUAL_STOP = 1e-3
 WRONG_B = Cause("wrong_b", "Only b is off: with an optimal b, the answer passes.")
 
 
-def diagnosed(report: Report, candidate: Candidate, found: Measurement, seconds: float) -> Report:
+def diagnosed(
+    report: Report, candidate: Candidate, reference: Reference, found: Measurement, seconds: float
+) -> Report:
     """The report of a failure, with its explanations."""
-    assert report.problem is not None
-    assert report.optimum is not None
-    deadline = time.monotonic() + seconds
-    case = Case(report.problem, report.optimum, candidate, found, report.tol, deadline)
+    case = Case(reference, candidate, found, report.tol, time.monotonic() + seconds)
     leads: list[Lead] = []
     only_b = False
     with serial_blas(), np.errstate(all="ignore"):
@@ -67,15 +68,19 @@ def _likeliest(leads: list[Lead]) -> tuple[Cause, ...]:
 def _unexplained(case: Case) -> tuple[Cause, ...]:
     """An early stop cannot be proven. It is named where the answer is what one would leave."""
     found, alpha = case.found, case.found.candidate.alpha
-    measures, none = found.measures, "No usual mistake explains it"
+    measures, none = own_measures(case.problem, found), "No usual mistake explains it"
     if alpha is None:
         assert measures.objective is not None
-        if found.measures.feasibility or measures.objective >= _trivial_objective(case):
+        if measures.feasibility or measures.objective >= _trivial_objective(case):
             return (Cause("unknown", f"{none}, so the cause is unknown."),)
         words = f"{none}. It does better than w = 0, so the solver probably stopped early."
         return (Cause("stopped_early", words),)
 
-    broken = [name for name in measures.feasibility if found.tests.get(name, 0.0) > case.tol]
+    broken = [
+        name
+        for name, share in measures.feasibility.items()
+        if name in found.tests and share > case.tol
+    ]
     if broken:
         words = f"{none}, so the cause is unknown. Look at how the solver keeps {broken[0]}."
         return (Cause("unknown", words),)
@@ -93,20 +98,19 @@ def _unexplained(case: Case) -> tuple[Cause, ...]:
         )
         words += (
             f" Its KKT violation of {violation:.1e} meets an absolute stopping rule such as "
-            f"LIBSVM's {USUAL_STOP:g}, which is too loose here: the optimal f spreads over "
-            f"{found.scales.f:.2g}. {remedy} the solver's tolerance."
+            f"LIBSVM's {USUAL_STOP:g}, which is too loose here: the unit of f is "
+            f"{found.units.of_b:.2g}. {remedy} the solver's tolerance."
         )
     return (Cause("stopped_early", words), *precision.all_cut(case))
 
 
 def _violation(case: Case) -> float:
     """The worst breach of the KKT conditions, in the units of f."""
-    return case.found.tests[KKT] * case.found.scales.f
+    return float(np.max(case.found.tests[KKT].share * case.found.units.f))
 
 
 def _trivial_objective(case: Case) -> float:
-    objective = case.measure(
-        Candidate(None, np.zeros(case.problem.X.shape[1]), None)
-    ).measures.objective
+    trivial = case.measure(Candidate(None, np.zeros(case.problem.X.shape[1]), None))
+    objective = own_measures(case.problem, trivial).objective
     assert objective is not None
     return objective

@@ -29,7 +29,7 @@ def leads(case: Case) -> Iterator[Lead]:
         height = case.optimum.point.level * (1 if len(alpha) == 1 else -1)
         targets = targets + height * problem.sides
     # The b that would put each row exactly on its margin.
-    intercepts = targets[side, rows] - (found.rows.f - b)
+    intercepts = targets[side, rows] - (found.f + problem.offset - b)
     size = alpha[side, rows]
     bounded = size >= caps(problem, case.optimum.point.level) * (1 - SUPPORT_THRESHOLDS[-2])
 
@@ -44,7 +44,7 @@ def leads(case: Case) -> Iterator[Lead]:
             "taken from the first support vector, a bounded one": intercepts[support][0],
         }
         for rule, value in rules.items():
-            residual = abs(float(value) - b) / found.scales.f
+            residual = abs(float(value) - b) / found.units.of_b
             if residual <= case.limit(fitted=True):
                 words = (
                     f"b is {rule}. Only rows with α strictly between its bounds lie on the "

@@ -51,14 +51,14 @@ def _tried(case: Case, problem: Any, suspicion: Suspicion) -> list[Lead]:
     if (optimum := case.solve(neighbour)) is None:
         return []
     words, limit = f"It is the optimum {suspicion.words}", case.limit(suspicion.fitted)
-    found = case.measure(case.candidate, optimum)
-    if "kernel" in changes and found.scales.constant:
+    reference = case.reference_of(neighbour, optimum)
+    if "kernel" in changes and reference.constant:
         return []  # a kernel that is constant to rounding makes any feasible α look optimal
-    residual = found.worst
+    residual = case.measure(case.candidate, reference).worst
     partial = residual > limit and case.candidate.alpha is not None and not case.only_b_is_off
     if partial:
         # Multipliers are evidence enough, and a second mistake in b need not hide the first.
-        residual = case.residual(case.candidate.with_b(None), optimum)
+        residual = case.residual(case.candidate.with_b(None), reference)
         words += " Its b is off even for that problem."
     if suspicion.name == "C_scale" and not optimum.violating.size:
         words += " No row has slack there, so any larger C fits too, as does α with no upper bound."
@@ -71,7 +71,7 @@ def _implied_bias(case: Case) -> float:
     if given.alpha is None or given.b is None:
         return 0.0
     total = float(given.coef(case.problem).sum())
-    balanced = abs(total) <= case.tol * case.found.scales.alpha
+    balanced = abs(total) <= case.tol * case.found.units.of_sum
     return 0.0 if balanced else math.sqrt(max(given.b / total, 0.0))
 
 
@@ -111,7 +111,7 @@ def _implied_penalty(case: Case) -> float:
     used = problem.weights > 0
     if problem.loss == "plain":
         return float((alpha[:, used] / problem.weights[used]).max())
-    f = case.found.rows.f - problem.offset
+    f = case.found.f
     slack = (problem.sides * (problem.targets() - f)).clip(0) @ problem.weights
     return float(alpha.sum() / (2 * slack.sum()))
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from svmqp.auditing.candidate import Candidate, kernel_block, spread_over
+from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.conditions import caps
 from svmqp.auditing.diagnosis.case import EXPLAINED_IF_FITTED, Case, Lead
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.measuring import KKT, measure_alone
 from svmqp.auditing.scales import in_own_scale
+from svmqp.auditing.sums import kernel_block, spread_over
 from svmqp.auditing.verdict import judge
 from svmqp.core.arrays import Bools, Floats, Ints, largest
 from svmqp.core.errors import InputError
@@ -49,15 +50,15 @@ def rounded_kernel(case: Case) -> Iterator[Lead]:
 
     exact, rounded = products(spread_over(support, min(PROBE, BLOCK // len(support) + 1)))
     moved = largest(exact - rounded)
-    if moved <= NEGLIGIBLE * case.limit() * case.found.scales.f:
+    if moved <= NEGLIGIBLE * case.limit() * case.found.units.of_b:
         return
     blocks = chunks(problem.n, BLOCK // len(support) + 1)
     values = np.concatenate([products(np.arange(problem.n)[rows])[1] for rows in blocks])
-    rounded_fit = measure_alone(problem, case.space, reading, case.tol, values, case.found.scales)
+    rounded_fit = measure_alone(problem, case.reference.space, reading, values, case.found.units)
     kkt = residual = rounded_fit.worst
     if not kkt <= case.tol:
         return
-    if kkt > EXPLAINED_IF_FITTED * case.found.tests[KKT]:
+    if kkt > EXPLAINED_IF_FITTED * case.found.tests[KKT].size:
         # It nearly meets the true conditions too, so only the two optima can tell them apart.
         residual = _against_rounded_optimum(case, given)
     if residual <= case.limit():
@@ -78,10 +79,10 @@ def _against_rounded_optimum(case: Case, given: Candidate) -> float:
     fields |= {"X": kernel_block(problem, rows, rows).astype(np.float32), "kernel": Precomputed()}
     formulation = KernelDual if isinstance(problem, PenalizedPrimal) else type(problem)
     try:
-        report, found = judge(formulation(**fields), given, case.tol, None, case.seconds_left())
+        report, measured = judge(formulation(**fields), given, case.tol, None, case.seconds_left())
     except InputError:  # the kernel overflows float32
         return np.inf
-    return found.worst if found is not None and report.ok else np.inf
+    return measured[1].worst if measured is not None and report.ok else np.inf
 
 
 def cut_multipliers(case: Case) -> Iterator[Lead]:
@@ -126,12 +127,12 @@ def _completions(case: Case, given: Candidate, empty: Bools, least: float) -> It
     probe = np.union1d(rows, spread_over(np.flatnonzero(problem.weights), PROBE))
     missing = optimum.dual_coef - given.coef(problem) - (problem.sides * fill).sum(axis=0)
     differing = np.flatnonzero(missing)
-    signs, scales = problem.sides[sides, rows], case.found.scales
-    A = kernel_block(problem, probe, rows) * signs / scales.f
-    target = kernel_block(problem, probe, differing) @ missing[differing] / scales.f
+    signs, units = problem.sides[sides, rows], case.found.units
+    A = kernel_block(problem, probe, rows) * signs / units.of_b
+    target = kernel_block(problem, probe, differing) @ missing[differing] / units.of_b
     if problem.intercept == "free":
-        A = np.vstack([A - A.mean(axis=0), signs / scales.alpha])
-        target = np.append(target - target.mean(), missing.sum() / scales.alpha)
+        A = np.vstack([A - A.mean(axis=0), signs / units.of_sum])
+        target = np.append(target - target.mean(), missing.sum() / units.of_sum)
     most = np.minimum(least, cap[rows])
     fill[sides, rows] = most * lsq_linear(A * most, target, (0, 1), "bvls").x.clip(0, 1)
     yield fill

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp.auditing.units import low_quantile
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix, dense, largest
+from svmqp.core.arrays import Floats, Matrix, dense
 from svmqp.core.errors import InputError
 from svmqp.core.qp import QP
 
 MATRICES = ("P", "q", "G", "h", "A", "b", "lb", "ub")
 PARTS = ("w", "b", "alpha", "alpha_star", "dual_coef")
-#: Asymmetry or negative curvature below this share of P's size is rounding.
+#: Asymmetry or negative curvature below this share of the variables' own curvature is rounding.
 ROUNDING = 1e-10
 
 
@@ -145,18 +146,25 @@ def _vector(value: Any, name: str, size: int, per: str) -> Floats:
 
 def _convex(value: Any, n: int) -> Matrix:
     P = _matrix(value, "P", n)
-    size = float(abs(P).max())
-    if P.shape != (n, n) or abs(P - P.T).max() > ROUNDING * size:
-        raise _fault("P must be square and symmetric, with both triangles filled in.", "P")
-    P = (P + P.T) / 2
+    lopsided = _fault("P must be square and symmetric, with both triangles filled in.", "P")
+    if P.shape != (n, n):
+        raise lopsided
+    # Each variable is scaled by its own curvature, so that a far row's hides no other's.
+    sizes = np.abs(P.diagonal())
+    typical = low_quantile(sizes[sizes > 0], 0.5) if sizes.any() else float(abs(P).max()) or 1.0
+    scaling = sp.diags_array(np.maximum(sizes, typical) ** -0.5)
+    scaled = scaling @ P @ scaling
+    if abs(scaled - scaled.T).max() > ROUNDING:
+        raise lopsided
     # Only rows with an entry off the diagonal need the dense test.
-    coupled = np.flatnonzero((P != 0).sum(axis=1) > (P.diagonal() != 0))
+    coupled = np.flatnonzero((P != 0).sum(axis=1) > (sizes != 0))
     checks.fits_in_memory(len(coupled), len(coupled), "P", "Verify on fewer rows")
-    curvatures = np.append(P.diagonal(), np.linalg.eigvalsh(dense(P[coupled][:, coupled])))
-    if curvatures.min() < -ROUNDING * largest(curvatures):
+    block = dense(scaled[coupled][:, coupled])
+    lowest = np.append(scaled.diagonal(), np.linalg.eigvalsh((block + block.T) / 2)).min()
+    if lowest < -ROUNDING * max(len(coupled), 1):
         raise _fault(
-            f"P curves downward, by {curvatures.min():.3g}, so the program is not convex. The "
-            "matrices state a minimisation: negate a dual that is maximised.",
+            f"P curves downward, by {-lowest:.3g} of its diagonal, so the program is not convex. "
+            "The matrices state a minimisation: negate a dual that is maximised.",
             "P",
         )
-    return P
+    return (P + P.T) / 2

@@ -134,8 +134,8 @@ def _miss(report: Report) -> float:
 
 def _agree(first: Report, second: Report) -> bool:
     """Whether two failing answers are much nearer to each other than to the optimum."""
-    if first.rows is None or second.rows is None or not first.measures.spread:
+    if first.rows is None or second.rows is None or first.problem is None:
         return False
     less, more = sorted(map(_miss, (first, second)))
-    apart = largest(first.rows.f - second.rows.f) / first.measures.spread
+    apart = largest(((first.rows.f - second.rows.f) / first.rows.unit)[first.problem.weights > 0])
     return max(apart, more - less) <= AGREEMENT * less

@@ -1,0 +1,146 @@
+"""What a report shows of a measurement. None of it has a say in the verdict."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp.auditing import conditions
+from svmqp.auditing.evidence import Measures, Offender, Rows
+from svmqp.auditing.measuring import DECISION, INTERCEPT, KKT, NORMAL, SPAN, Measurement
+from svmqp.auditing.reference import Reference
+from svmqp.core.arrays import Floats, largest
+from svmqp.core.point import Claim
+from svmqp.formulations.base import Problem
+from svmqp.formulations.regressor import Regressor
+
+#: The rows that a report lists.
+OFFENDERS = 10
+
+
+def own_measures(problem: Problem, found: Measurement) -> Measures:
+    """Feasibility, the KKT residual and both objectives."""
+    claim, alpha = found.claim, found.candidate.alpha
+    slack, hard = claim.shortfall.clip(0), np.isinf(claim.cost)
+    price = np.where(hard | (claim.budget is not None), 0.0, claim.cost)
+    primal = (found.norm_squared + problem.intercept_penalty(found.b)) / 2
+    primal += conditions.loss(claim, price)
+
+    others = (DECISION, KKT, NORMAL, SPAN, INTERCEPT, conditions.TUBE)
+    feasibility = {name: test.size for name, test in found.tests.items() if name not in others}
+    if hard.any():
+        feasibility["hard margin"] = largest((slack / found.units.f)[:, hard])
+    if claim.budget is not None:
+        overspent = max(float(slack.sum()) - claim.budget, 0)
+        feasibility["Σξ ≤ budget"] = overspent / max(claim.budget, 1)
+    measures = Measures(b=found.b, objective=primal, feasibility=feasibility)
+    if alpha is None:
+        return measures
+    total = float(found.candidate.coef(problem).sum())
+    dual = claim.dual_terms - (found.norm_squared + (problem.bias * total) ** 2) / 2
+    if claim.squared:
+        dual -= float(
+            np.divide(alpha**2, 4 * price, out=np.zeros_like(alpha), where=price > 0).sum()
+        )
+    kkt = max(found.tests[name].size for name in (KKT, conditions.TUBE) if name in found.tests)
+    return replace(measures, kkt=kkt, dual_objective=dual, gap=_share(primal - dual, primal))
+
+
+def all_measures(reference: Reference, found: Measurement) -> Measures:
+    """The candidate's own measures, and its distances from the optimum."""
+    problem, optimum, seen = reference.problem, reference.optimum, found.comparison
+    own = own_measures(problem, found)
+    assert seen is not None
+    assert own.objective is not None
+    differ = None
+    if not isinstance(problem, Regressor):
+        nearest = seen.f - seen.error
+        # A row on the optimal boundary, as a one-class machine's free rows are, has no class.
+        clear = (problem.weights > 0) & (np.abs(nearest) > optimum.assessment.tie)
+        differ = int(np.sum((problem.label(seen.f) != problem.label(nearest)) & clear))
+    return replace(
+        own,
+        decision_error=seen.residual.size,
+        unit=float(found.units.f[np.argmax(seen.residual.share)]),
+        spread=reference.spread,
+        w_error=seen.distance,
+        relative_w_error=_share(seen.distance, optimum.w_norm),
+        b_interval=optimum.b_interval,
+        optimal_objective=optimum.objective,
+        excess_objective=_share(own.objective - optimum.objective, optimum.objective),
+        predictions_differ=differ,
+    )
+
+
+def rows_of(problem: Problem, found: Measurement) -> Rows:
+    alpha, f = found.candidate.alpha, found.f + problem.offset
+    margin = problem.y - f if isinstance(problem, Regressor) else problem.sides[0] * found.f
+    error = None if found.comparison is None else found.comparison.error / found.units.f
+    if alpha is None:
+        return Rows(None, f, margin, np.zeros(problem.n), error, found.units.f)
+    violation = np.maximum(found.tests[KKT].share, found.tests[conditions.BOUNDS].share)
+    signed = alpha[0] - alpha[1] if len(alpha) == 2 else alpha[0]
+    return Rows(signed, f, margin, np.asarray(violation), error, found.units.f)
+
+
+def offenders(problem: Problem, found: Measurement, rows: Rows, tol: float) -> tuple[Offender, ...]:
+    """The rows that break a condition by most, and after them those with the worst f."""
+    error = np.zeros(problem.n) if rows.error is None else rows.error
+    breaks, alpha = rows.violation > tol, found.candidate.alpha
+    size = np.where(breaks, rows.violation, np.where(problem.weights > 0, np.abs(error), 0.0))
+    listed = []
+    for row in np.lexsort((-size, ~breaks))[:OFFENDERS].tolist():
+        if size[row] <= tol:
+            break
+        words = f"f is too {'high' if error[row] > 0 else 'low'}"
+        value = None if rows.alpha is None else float(rows.alpha[row])
+        if alpha is not None and breaks[row]:
+            outside = conditions.out_of_bounds(problem, alpha, found.level) / found.units.alpha
+            broken = outside + conditions.slackness(found.claim, alpha, found.units)
+            side = int(np.argmax(broken[:, row]))
+            words = _broken_condition(problem, found.claim, alpha, side, row)
+            value = float(alpha[side, row])
+        best = None
+        if found.comparison is not None:
+            best = float(found.f[row] - found.comparison.error[row] + problem.offset)
+        listed.append(Offender(row, words, float(size[row]), value, float(rows.f[row]), best))
+    return tuple(listed)
+
+
+def finding(test: str, share: float) -> str:
+    """A test that was not passed, in words."""
+    if test == DECISION:
+        return f"Decision values are off by up to {share:.2g} of their unit."
+    if test == KKT:
+        return f"The KKT conditions are broken by {share:.2g} of their unit."
+    if test == SPAN:
+        return f"A part of w, {share:.2g} of its length, lies where no support vector can put it."
+    if test == conditions.BOUNDS:
+        return f"A multiplier is out of its bounds by {share:.2g} of its unit."
+    return f"The condition {test} is broken by a share of {share:.2g}."
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / abs(whole) if whole else None if part else 0.0
+
+
+def _broken_condition(problem: Problem, claim: Claim, alpha: Floats, side: int, row: int) -> str:
+    """In words, the condition that one multiplier breaks."""
+    value, cost = alpha[side, row], claim.cost[row]
+    name = "α*" if side else "α"
+    inside, outside = "inside the margin", "outside the margin"
+    if len(alpha) == 2:
+        edge = ("above", "below")[side]
+        inside, outside = f"{edge} the tube", f"not {edge} the tube"
+    if value < 0:
+        return f"{name} is negative"
+    if not problem.weights[row]:
+        return f"it has no weight, so {name} must be 0"
+    if value > cost and not claim.squared:
+        return f"{name} is above its bound of {cost:.6g}"
+    if claim.shortfall[side, row] <= 0:
+        return f"{outside}, so {name} must be 0"
+    if np.isinf(cost):
+        return f"{inside}, which is hard"
+    if claim.squared:
+        return f"{inside}, so {name} must be 2Cξ = {2 * cost * claim.shortfall[side, row]:.6g}"
+    return f"{inside}, so {name} must be {cost:.6g}"

@@ -1,0 +1,87 @@
+"""The optimum as the audit sees it: f summed afresh, and each row's units and rounding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.auditing import units
+from svmqp.auditing.conditions import caps, claim_of
+from svmqp.auditing.sums import kernel_terms
+from svmqp.auditing.units import Units
+from svmqp.core.arrays import EPS, Bools, Floats, extent, median
+from svmqp.core.space import Space
+from svmqp.formulations.base import Problem
+from svmqp.formulations.regressor import Regressor
+from svmqp.kernels.functions import Linear
+from svmqp.solution import Solution
+
+#: Decision values that differ by less than this share of their terms are equal.
+CONSTANT = 4096 * EPS
+#: A sum may be off by this share of its terms.
+ROUNDING = 8 * EPS
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """What candidates for one problem are measured against."""
+
+    problem: Problem
+    space: Space
+    optimum: Solution
+    #: The optimal f − offset on the training rows.
+    f: Floats
+    #: The range of f. If f is constant, the margin's height stands for it.
+    spread: float
+    constant: bool
+    units: Units
+    #: The rows with weight, less those that are far outside the margin or inside the tube.
+    near: Bools
+    #: Per row, how far rounding may move an f that is given by w, and by multipliers.
+    w_noise: Floats
+    alpha_noise: Floats
+
+
+def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference:
+    used, point, u = problem.weights > 0, optimum.point, optimum.dual_coef
+    f = optimum.function.expansion(problem.X) + optimum.function.b
+    claim = claim_of(problem, space, point.alpha, f, point.b, point.level)
+    shortfall, height = claim.shortfall.max(axis=0), claim.unit
+    if isinstance(problem, Regressor):
+        height = min(height, units.target_spread(problem.y[used]), _flat_unit(problem, optimum))
+
+    terms = kernel_terms(problem, space, u)
+    sizes = np.abs(f) + terms if point.w is None else np.abs(f)
+    varies = np.abs(f - median(f[used])) > CONSTANT * (sizes + median(sizes[used])) / 4
+    constant = not varies[used].any()
+    spread = height if constant else extent(f[used])
+    bulk = units.bulk_spread(f[used], problem.sides[0, used])
+    least = units.HEIGHTS * height
+    if bulk > CONSTANT * median(sizes[used]):
+        least = min(least, units.SPREADS * bulk)
+    f_units = np.minimum(units.local_units(f, np.abs(shortfall), least, used), spread)
+
+    on_margin = used & (np.abs(shortfall) <= optimum.assessment.tie)
+    alpha_units = units.multiplier_units(np.abs(u), caps(problem, point.level), on_margin)
+    if not alpha_units.any():  # with no support, a multiplier is measured by what it does to f
+        alpha_units = f_units / (median(space.reach[used]) ** 2 or 1.0)
+
+    w_terms = np.full(problem.n, abs(optimum.b))
+    if type(problem.kernel) is Linear:
+        w_terms += abs(problem.X) @ np.abs(optimum.w)
+    return Reference(
+        problem,
+        space,
+        optimum,
+        f,
+        spread,
+        constant,
+        Units(f_units, alpha_units),
+        near=used & (shortfall >= -units.HEIGHTS * height),
+        w_noise=ROUNDING * w_terms,
+        alpha_noise=ROUNDING * (w_terms + terms),
+    )
+
+
+def _flat_unit(problem: Regressor, optimum: Solution) -> float:
+    """Equal targets have no spread, and their common value says nothing of the accuracy wanted."""
+    return np.inf if extent(problem.y[problem.weights > 0]) else optimum.epsilon or 1.0
