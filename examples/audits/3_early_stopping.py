@@ -43,7 +43,7 @@ for (name, make), marker in zip(models.items(), "os^", strict=True):
         reports = [svmqp.audit_estimator(*fit, diagnose=False) for fit in fits]
         left.loglog(sizes, [report.measures.decision_error for report in reports], marker=marker)
 left.axhline(reports[0].tol, color="grey", linestyle=":", label="the audit's tolerance")
-left.set(xlabel="rows", ylabel="error in f, as a share of its spread")
+left.set(xlabel="rows", ylabel="error in f, as a share of its unit")
 right.set(xlabel="rows", ylabel="CPU seconds")
 left.legend(loc="lower right")
 right.legend()

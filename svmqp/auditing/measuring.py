@@ -12,7 +12,7 @@ from svmqp.auditing.conditions import claim_of
 from svmqp.auditing.reference import ROUNDING, Reference
 from svmqp.auditing.scales import Reading, level_of
 from svmqp.auditing.sums import kernel_terms, kernel_values
-from svmqp.auditing.units import Residual, Units
+from svmqp.auditing.units import Residual, Units, Verdict
 from svmqp.core.arrays import Floats, extent
 from svmqp.core.point import Claim
 from svmqp.core.space import Space
@@ -46,7 +46,7 @@ class Measurement:
         """The largest share in any test."""
         return max((test.size for test in self.tests.values()), default=0.0)
 
-    def verdict(self, tol: float) -> units.Verdict:
+    def verdict(self, tol: float) -> Verdict:
         return units.worst_of([test.verdict(tol) for test in self.tests.values()])
 
 

@@ -151,13 +151,13 @@ def test_a_huge_weight_does_not_excuse_the_other_multipliers():
 
 @pytest.mark.parametrize("given_as", ["matrix", "function"])
 def test_a_far_row_without_weight_does_not_blur_a_users_kernel(given_as):
-    X = np.array([*LINE[:4], [1e15]])
+    X = np.array([*LINE[:4], [1e5]])
     rows, kernel = (X, lambda A, B: A @ B.T)
     if given_as == "matrix":
         rows, kernel = X @ X.T, svmqp.Precomputed()
     problem = svmqp.KernelDual(rows, SIGNS, C=10, kernel=kernel, sample_weight=[1, 1, 1, 1, 0])
-    assert verdict(problem, alpha=[0, 0.5, 0.5, 0, 0], b=-2) == "pass"
-    assert verdict(problem, alpha=[0, 0.5, 0.5, 0, 0], b=-1.95) == "fail"
+    assert verdict(problem, alpha=[0, 0.5, 0.5, 0, 0], b=-2, tol=1e-12) == "pass"
+    assert verdict(problem, alpha=[0, 0.5, 0.5, 0, 0], b=-2 + 1e-10, tol=1e-12) == "fail"
 
 
 def test_without_an_optimum_a_far_row_does_not_hide_a_plain_error():

@@ -95,7 +95,7 @@ def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> lis
     vectors, tiling = widened(machine.vectors, X.shape[1])[:, : X.shape[1]], Tiling(problem.kernel)
     f = tiling.apply(X[support], u[support], X) * orientation(problem, machine.labels)
     error = np.abs(tiling.apply(vectors, machine.coef, X) - f)
-    targets, height = 0.0, 1.0 if machine.labels else abs(machine.b) or 1.0
+    targets, height = np.zeros(problem.n), 1.0 if machine.labels else abs(machine.b) or 1.0
     if isinstance(problem, Regressor):
         targets, height = problem.y, target_spread(problem.y)
     # Rounding moves even a constant f, which has no range.
