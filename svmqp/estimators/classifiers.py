@@ -1,7 +1,6 @@
 """The classifiers with a kernel."""
 
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,6 @@ from svmqp.kernels.functions import Kernel
 
 #: Folds on which Platt's sigmoid is fitted, as in LIBSVM.
 PLATT_FOLDS = 5
-#: The one ν that gives way where it is infeasible: scikit-learn's estimator checks require the
-#: default to fit three classes of which some pairs cannot take it.
-DEFAULT_NU = 0.5
 #: A ν within this share of its limit differs from it by rounding only.
 NU_ROUNDING = 2 * EPS
 
@@ -102,16 +98,8 @@ class KernelClassifier(Multiclass, KernelMachine):
     def _calibrate(self, data: Training) -> Any:
         from sklearn.calibration import CalibratedClassifierCV
 
-        weights = (data.y >= 0) * (1.0 if data.weights is None else data.weights)
-        counts = np.bincount(data.y[weights > 0])
-        if counts.min() < 2:
-            message = "probability=True needs at least two rows with weight in every class."
-            raise InputError(message, argument="probability")
-        # Deal each class's rows out in turn, so that rows without weight change nothing.
-        folds = min(PLATT_FOLDS, int(counts.min()))
-        fold = np.empty(len(weights), dtype=np.intp)
-        fold[np.lexsort((data.y, weights == 0))] = np.arange(len(fold)) % folds
-        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+        weights = _platt_weights(data.y, data.weights)
+        splits = _platt_splits(data.y, weights)
         plain = clone(self).set_params(
             probability=False, decision_function_shape="ovr", warm_start=False
         )
@@ -182,9 +170,8 @@ class NuSVC(KernelClassifier):
     ----------
     nu : float
         At most this share of each problem's rows is inside the margin, and at least this
-        share are support vectors. It cannot exceed twice the smaller class's share. If the
-        default, 0.5, does so in only some of several problems, those take their largest ν, with
-        a warning. Any other ν is used as given or refused.
+        share are support vectors. A ν above twice the smaller class's share in any problem, or in
+        any fold that ``probability=True`` fits, is refused.
     class_weight : dict or "balanced", optional
         ν picks C = 1/ρ without regard to these weights, which then multiply C by class.
 
@@ -194,38 +181,39 @@ class NuSVC(KernelClassifier):
     array([[0.5]])
     """
 
-    nu: float = DEFAULT_NU
+    nu: float = 0.5
 
     def _target(self, y: Any, n: int, weights: Floats | None) -> Ints:
         codes = super()._target(y, n, weights)
-        self._capped = False
-        if len(self.classes_) > 2:
-            totals = np.bincount(codes + 1, weights)[1:]
-            pairs = (totals[[i, j]] for i, j in self._pairs())
-            rests = (np.array([total, totals.sum() - total]) for total in totals)
-            limits = [_largest_nu(sides) for sides in (pairs if self._by_pairs else rests)]
-            nu = checks.number(self.nu, "nu", above=0, at_most=1)
-            self._capped = self._must_cap(nu, limits)
+        samples = [(codes, weights)]
+        if self._has_probabilities():
+            counted = _platt_weights(codes, weights)
+            samples += [(codes[rows], counted[rows]) for rows, _ in _platt_splits(codes, counted)]
+        if self._count() * len(samples) > 1:  # a single problem names its own limit
+            self._require_feasible([x for sample in samples for x in self._limits(*sample)])
         return codes
 
-    def _must_cap(self, nu: float, limits: list[float]) -> bool:
-        """``limits`` holds each problem's largest ν. Only the default may exceed some of them."""
-        exceeded = sum(nu > limit * (1 + NU_ROUNDING) for limit in limits)
-        if not exceeded:
-            return False
-        fault = f"nu = {nu:g} is infeasible for {exceeded} of the {len(limits)} two-class problems"
-        remedy = f"Any nu up to {min(limits)!r} is feasible for all."
-        if nu != DEFAULT_NU or exceeded == len(limits):
-            raise InputError(f"{fault}. {remedy}", argument="nu", value=nu, largest=min(limits))
-        message = f"{fault}, which take their largest feasible nu instead. {remedy}"
-        warnings.warn(message, stacklevel=5)
-        return True
+    def _limits(self, codes: Ints, weights: Floats | None) -> list[float]:
+        """Each problem's largest ν on these rows."""
+        totals = np.bincount(codes + 1, weights)[1:]
+        pairs = (totals[[i, j]] for i, j in self._pairs())
+        rests = (np.array([total, totals.sum() - total]) for total in totals)
+        return [_largest_nu(sides) for sides in (pairs if self._by_pairs else rests)]
+
+    def _require_feasible(self, limits: list[float]) -> None:
+        nu = checks.number(self.nu, "nu", above=0, at_most=1)
+        if exceeded := sum(nu > limit * (1 + NU_ROUNDING) for limit in limits):
+            folds = ", counting those of the calibration folds" if self._has_probabilities() else ""
+            raise InputError(
+                f"nu = {nu:g} is infeasible for {exceeded} of the {len(limits)} two-class "
+                f"problems{folds}. Any nu up to {min(limits)!r} is feasible for all.",
+                argument="nu",
+                value=nu,
+                largest=min(limits),
+            )
 
     def _problem(self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel) -> Problem:
-        problem = NuClassification(X, y, nu=self.nu, kernel=kernel, sample_weight=weights)
-        if self._capped:
-            return replace(problem, nu=min(self.nu, _largest_nu(problem.class_weights())))
-        return problem
+        return NuClassification(X, y, nu=self.nu, kernel=kernel, sample_weight=weights)
 
     def _reweighted(
         self, X: Matrix, y: Any, weights: Floats | None, factors: Floats, kernel: Kernel
@@ -236,6 +224,24 @@ class NuSVC(KernelClassifier):
             return unweighted
         C = 1 / unweighted.solve().rho
         return KernelDual(X, y, C=C, kernel=kernel, sample_weight=factors * unweighted.weights)
+
+
+def _platt_weights(codes: Ints, weights: Floats | None) -> Floats:
+    """The rows' weights, with none for a class that is left out."""
+    return np.where(codes >= 0, 1.0 if weights is None else weights, 0.0)
+
+
+def _platt_splits(codes: Ints, weights: Floats) -> list[tuple[Ints, Ints]]:
+    """Each fold's training rows and test rows."""
+    counts = np.bincount(codes[weights > 0])
+    if counts.min() < 2:
+        message = "probability=True needs at least two rows with weight in every class."
+        raise InputError(message, argument="probability")
+    # Deal each class's rows out in turn, so that rows without weight change nothing.
+    folds = min(PLATT_FOLDS, int(counts.min()))
+    fold = np.empty(len(weights), dtype=np.intp)
+    fold[np.lexsort((codes, weights == 0))] = np.arange(len(fold)) % folds
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
 
 
 def _largest_nu(totals: NDArray[Any]) -> float:

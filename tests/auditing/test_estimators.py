@@ -167,14 +167,6 @@ def test_svmqps_own_kernel_objects_and_two_class_schemes_pass():
         audited(model, X, Y == "a", WEIGHTS, tol=1e-8).assert_ok()
 
 
-def test_a_lowered_nu_is_refused_by_name():
-    x, y = np.arange(12.0)[:, None], np.repeat([0, 1, 2], [6, 5, 1])
-    with pytest.warns(UserWarning, match="infeasible"):
-        model = svmqp.estimators.NuSVC().fit(x, y)
-    with pytest.raises(svmqp.InputError, match=r"NuSVC\(nu=0.5\) cannot be audited"):
-        svmqp.audit_estimator(model, x, y)
-
-
 def test_one_number_weights_every_row():
     model = LinearSVC(**TIGHT).fit(X, Y, sample_weight=3.0)
     assert svmqp.audit_estimator(model, X, Y, 3.0).ok

@@ -14,14 +14,15 @@ from svmqp.core.arrays import dense
 from tests.estimators.samples import NAMES, real, values
 
 
-@pytest.mark.filterwarnings("ignore:nu = 0.5 is infeasible for")
 @pytest.mark.parametrize("name", NAMES)
 def test_check_estimator(name):
-    results = check_estimator(getattr(estimators, name)(), on_skip=None)
+    # Some of the checks' classes are too uneven for the default ν.
+    model = estimators.NuSVC(nu=0.3) if name == "NuSVC" else getattr(estimators, name)()
+    results = check_estimator(model, on_skip=None)
     passed = {result["check_name"] for result in results if result["status"] == "passed"}
     assert {result["check_name"] for result in results} - passed <= {"check_array_api_input"}
     assert {f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")} <= passed
-    check_dataframe_column_names_consistency(name, getattr(estimators, name)())
+    check_dataframe_column_names_consistency(name, model)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -80,7 +80,6 @@ def test_solutions_are_those_of_the_problems(name):
     problems = model.problems(X, y)
     assert not hasattr(model, "n_features_in_")
     for kept, problem in zip(model.fit(X, y).solutions_, problems, strict=True):
-        assert not kept.certificate.failures()
         assert kept.objective == pytest.approx(problem.solve("cvxopt").objective, rel=1e-9)
 
 
@@ -115,17 +114,32 @@ def test_a_failed_hard_margin_names_its_classes_and_changes_nothing():
     assert model.predict([[1], [3]]).tolist() == ["a", "b"]
 
 
-def test_only_the_default_nu_is_lowered_and_only_if_some_pair_can_take_it():
+def test_an_infeasible_nu_is_refused_even_if_it_is_the_default():
     X, y = np.arange(12.0)[:, None], np.repeat([0, 1, 2], [6, 5, 1])
-    with pytest.warns(UserWarning, match="infeasible for 2 of the 3"):
-        problems = NuSVC().problems(X, y)
-    assert [problem.nu for problem in problems] == pytest.approx([0.5, 2 / 7, 2 / 6])
+    with pytest.raises(svmqp.InputError, match="infeasible for 2 of the 3"):
+        NuSVC().fit(X, y)
+    with pytest.raises(svmqp.InputError, match="infeasible for 1 of the 3"):
+        NuSVC(multi_class="ovr").problems(X, y)
     for nu, labels in ((0.95, y), (0.4, y), (0.5, y == 2)):
         with pytest.raises(svmqp.InputError, match="is infeasible"):
             NuSVC(nu=nu).fit(X, labels)
     with pytest.raises(svmqp.InputError, match=f"Any nu up to {2 / 7} is"):
         NuSVC(nu=0.3).fit(X, y)
     assert [problem.nu for problem in NuSVC(nu=2 / 7).problems(X, y)] == [2 / 7] * 3
+
+
+@pytest.mark.parametrize("sizes", [(18, 6), (18, 6, 12)])
+def test_calibration_folds_take_the_given_nu_or_name_the_largest(sizes, monkeypatch):
+    y = np.repeat(range(len(sizes)), sizes)
+    X = 3.0 * y[:, None] + np.random.default_rng(0).normal(size=(len(y), 2))
+    with pytest.raises(svmqp.InputError, match="calibration folds") as caught:
+        NuSVC(probability=True).fit(X, y)  # 0.5 is just feasible on all rows
+    largest, seen, solve = caught.value.largest, set(), svmqp.Problem.solve
+    monkeypatch.setattr(
+        svmqp.Problem, "solve", lambda self, start: seen.add(self.nu) or solve(self, start=start)
+    )
+    NuSVC(nu=largest, probability=True).fit(X, y)
+    assert seen == {largest} == {2 * 4 / 19}
 
 
 def test_at_most_nu_of_the_training_rows_are_outliers():

@@ -55,8 +55,6 @@ def read(model: Any, kind: str, data: Training, tol: float) -> Reading:
     if kind == "NuSVC" and hasattr(model, "kernel_") and (model.class_weight_ != 1).any():
         reason = "svmqp's NuSVC then solves a weighted KernelDual, with a C that it finds itself"
         raise refusal(model, "class_weight", reason)
-    if getattr(model, "_capped", False):
-        raise refusal(model, "nu", "it is infeasible for some pairs, which took a smaller one")
     if callable(model.kernel) and type(model.kernel) is not Precomputed:
         # scikit-learn hands its kernel X as it was given, and svmqp hands it checked rows.
         given = checks.objects(data.X) if hasattr(model, "kernel_") else data.X
