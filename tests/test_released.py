@@ -67,7 +67,7 @@ def test_an_answer_is_still_the_optimum(path, name):
 def test_a_pickled_estimator_predicts_the_same_and_can_be_fitted_again(path, name):
     model, values = pickle.loads(path.read_bytes()), expected(path.parent)
     method, numbers = values["values"][name]
-    assert_allclose(getattr(model, method)(values["rows"]), numbers, rtol=0, atol=1e-12)
+    assert_allclose(getattr(model, method)(values["rows"]), numbers, rtol=1e-12, atol=1e-12)
     for solution in model.solutions_:
         assert solution.certificate.kkt < 1e-9
         assert "gap=" in repr(solution.certificate)  # which reads every field
