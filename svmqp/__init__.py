@@ -13,7 +13,8 @@ from svmqp.core.errors import (
     SVMQPError,
     TooLargeError,
 )
-from svmqp.core.qp import QP, KKTResiduals, QPResult
+from svmqp.core.kkt import KKTResiduals
+from svmqp.core.qp import QP, QPResult
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.kernel_dual import KernelDual

@@ -1,7 +1,10 @@
 """Decide whether a point is optimal, from the data and the problem as stated.
 
-Nothing here knows a solver or the canonical problem. The decision values are recomputed from
-the kernel, and the formulation says what they must satisfy.
+Nothing here knows a solver or the canonical problem. An evaluator sums f afresh on every row, the
+formulation says what those values must satisfy, and one function below measures each condition.
+
+Each residual is measured on a scale of its own: the unit of its row or constraint, plus the
+rounding of its own terms. So no far row, wild target or heavy weight can hide another's error.
 """
 
 import math
@@ -10,17 +13,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, TINY, Floats, largest
-from svmqp.core.point import Point
+from svmqp.core.arrays import EPS, TINY, Floats, Frozen, largest, norm, typical
+from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
+from svmqp.core.kkt import TERM_SHARE
+from svmqp.core.point import Claim, Point
 from svmqp.core.protocols import Formulation
-from svmqp.core.space import Space
-from svmqp.kernels.features import Features
 
 DEFAULT_TOL = 1e-9
-#: A residual is measured against its unit plus this share of the terms that were summed to
-#: give it. At the default tolerance, that allows 17 units of rounding in those terms.
-TERM_SHARE = 2.0**-18
-#: Decision values are promised to this many times the tolerance.
+#: TERM_SHARE for w = Σ uᵢφ(xᵢ), whose u comes from a linear solve: 2,200 units of rounding.
+COLUMN_SHARE = 2.0**-11
+#: Rounding may put this many times the tolerance into a decision value, and no more.
 DECISION_SLACK = 10
 
 
@@ -39,9 +41,15 @@ class Certificate:
         Each KKT condition's worst relative residual.
     rounding : float
         The relative error that rounding may have put in the objective, or a tenth of that in
-        the decision values. It must be within the tolerance too, or the rest would mean little.
+        any one decision value. It must be within the tolerance too, or the rest would mean little.
     w_error : float
         An upper bound on ‖w − w*‖.
+    kernel_shift : float
+        δ, if the Gram matrix was convex only to within its own rounding, and otherwise 0. The
+        optimum is that of K + δI, with the least δ that makes the problem convex.
+    convexity : {"by construction", "tested", "sampled"}
+        How the problem is known to be convex. "sampled" means that the kernel was tested whole
+        on the support, and elsewhere only on random blocks and directions.
     """
 
     primal: float
@@ -50,6 +58,9 @@ class Certificate:
     conditions: Mapping[str, float]
     rounding: float
     w_error: float
+    kernel_shift: float = 0.0
+    # A stored estimator may not say, and this default claims the least.
+    convexity: Convexity = "sampled"
 
     @property
     def kkt(self) -> float:
@@ -63,7 +74,7 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class Assessment(Frozen):
     """A certificate, and what was computed on the way to it."""
 
     certificate: Certificate
@@ -79,80 +90,143 @@ class Assessment:
     unit: float
 
 
-def certify(problem: Formulation, space: Space, point: Point) -> Assessment:
-    """Measure feasibility, the KKT conditions and the duality gap at a point."""
-    alpha, w = point.alpha, point.w
+def certify(
+    problem: Formulation, evaluator: Evaluator, point: Point
+) -> tuple[Assessment, Evaluation]:
+    """Measure the KKT conditions and the duality gap at a point, from a new sum of its f."""
+    alpha = point.alpha
     u = (problem.sides * alpha).sum(axis=0)
-    values = space.values(u, w)
-    f = values + point.b
-    claim = problem.claim(point, f, space)
-    shortfall, cost, weighted = claim.shortfall, claim.cost, claim.cost > 0
-    terms = space.terms(u, w) + abs(point.b) + np.abs(f)
+    found = evaluator(u, point.w)
+    f, used = found.values + point.b, problem.weights > 0
+    claim = problem.claim(point, f, typical(found.kernel_terms[used]))
+    terms = found.terms + abs(point.b) + np.abs(f)
     scale = claim.unit + TERM_SHARE * terms
-    tie = DEFAULT_TOL * scale
-    total = max(float(np.abs(alpha).sum()), TINY)
-    norm_squared, dual_norm_squared, mismatch = _norms(space, u, w, values)
-
-    # Slack is a variable. A row that should have none and misses by rounding alone gets none,
-    # and the miss counts as infeasibility: priced at a huge C, it would swamp the objective.
-    hard = np.isinf(cost)
-    price = np.where(hard, 0.0, cost)
-    excess = np.maximum(shortfall, 0.0)
-    if claim.squared:
-        implied = np.divide(alpha, 2 * cost, out=np.zeros_like(alpha), where=weighted)
-        slack = np.where(np.abs(excess - implied) <= tie, implied, excess) * ~hard
-        cap = np.where(weighted, np.inf, 0.0)
-        loss, dual_loss = (price * slack**2).sum(), (alpha * implied).sum() / 2
-        unpaid = np.abs(slack - implied) * weighted
-    else:
-        slack = np.where(hard | ((alpha < cost) & (excess <= tie)), 0.0, excess)
-        cap = cost
-        loss, dual_loss = (price * slack).sum(), 0.0
-        unpaid = slack * (alpha < cost)
+    slack = _slack(claim, alpha, DEFAULT_TOL * scale)
 
     conditions = {
-        "primal feasibility": largest((excess - slack).clip(0) * weighted / scale),
-        "dual feasibility": largest(alpha - alpha.clip(0, cap)) / (largest(alpha) or 1.0),
-        "stationarity": mismatch,
-        "complementary slackness": largest(
-            np.maximum(unpaid, (slack - shortfall) * (alpha > 0)) / scale
-        ),
-        **{name: abs(residual) / total for name, residual in claim.balances.items()},
+        "primal feasibility": _primal_feasibility(claim, slack, scale, point.level),
+        "dual feasibility": _dual_feasibility(claim, alpha),
+        "stationarity": _stationarity(found.normals),
+        "complementary slackness": _complementary_slackness(claim, alpha, slack, scale),
+        **_balances(claim, alpha),
     }
     if claim.budget is not None:
-        spent = float(slack.sum())
-        conditions["budget"] = max(spent - claim.budget, 0.0) / max(claim.budget, 1.0)
-        loss = 0.0
+        conditions["budget"] = _budget(claim.budget, slack, terms)
 
-    primal = float(norm_squared / 2 + loss + claim.primal_terms)
-    dual = float(claim.dual_terms - dual_norm_squared / 2 - dual_loss)
-    size = max(abs(primal), TERM_SHARE * total * claim.unit, TINY)
-    noise = EPS * terms * weighted
-    rounding = max(
-        max(largest(noise), space.discrepancy(u, values))
-        / (DECISION_SLACK * max(claim.unit, largest(f))),
-        float(np.linalg.norm(noise * u / size)) / 4,  # a typical error is a quarter of EPS
-    )
-
-    # The objective is strongly convex in w, so ½‖w − w*‖² is at most the excess of any feasible
-    # point. Rows that miss by rounding are repaired at no more than their multiplier's price.
-    missed = ((excess - slack).clip(0) + 4 * noise) * (shortfall > -tie)
-    excess_bound = abs(primal - dual) + (missed * np.minimum(cost, total)).sum() + 8 * EPS * size
+    norm_squared, primal, dual = _objectives(claim, alpha, slack, u, found)
+    size = max(abs(primal), TERM_SHARE * float(np.abs(alpha).sum()) * claim.unit, TINY)
+    noise = EPS * terms * used
     certificate = Certificate(
-        primal, dual, abs(primal - dual) / size, conditions, rounding, math.sqrt(2 * excess_bound)
+        primal,
+        dual,
+        gap=abs(primal - dual) / size,
+        conditions=conditions,
+        rounding=_rounding(noise, np.maximum(np.abs(f), claim.unit), u / size),
+        w_error=_w_error(claim, alpha, slack, noise, abs(primal - dual) + 8 * EPS * size),
+        kernel_shift=evaluator.kernel_shift,
+        convexity=evaluator.convexity,
     )
-    return Assessment(certificate, f, shortfall, slack, tie, norm_squared, claim.unit)
+    tie = DEFAULT_TOL * scale
+    return Assessment(certificate, f, claim.shortfall, slack, tie, norm_squared, claim.unit), found
 
 
-def _norms(space: Space, u: Floats, w: Floats | None, values: Floats) -> tuple[float, float, float]:
-    """‖w‖², uᵀKu, and the relative residual of w = Σ uᵢφ(xᵢ)."""
-    if w is None or not isinstance(space, Features):
-        return float(u @ values), float(u @ values), 0.0
-    implied = space.combine(u)
-    mismatch = 0.0
-    if (w != implied).any():
-        terms = space.column_terms(u) + np.abs(w)
-        # A column that the support barely touches is held only to the rounding of the others.
-        floor = EPS * largest(terms) + TINY
-        mismatch = largest((w - implied) / (terms + floor / TERM_SHARE))
-    return float(w @ w), float(implied @ implied), mismatch
+def _slack(claim: Claim, alpha: Floats, tie: Floats) -> Floats:
+    """ξ, which is an unknown of the primal: the shortfall, unless α calls for one a tie away.
+
+    Priced at a huge C, a shortfall that is only rounding would swamp the objective. What ξ leaves
+    uncovered counts as infeasibility.
+    """
+    needed = np.maximum(claim.shortfall, 0.0)
+    if claim.squared:
+        paid = _paid_slack(claim, alpha)
+        slack = np.where(np.abs(needed - paid) <= tie, paid, needed)
+    else:
+        slack = np.where((alpha < claim.cost) & (needed <= tie), 0.0, needed)
+    return np.where(np.isinf(claim.cost), 0.0, slack)
+
+
+def _paid_slack(claim: Claim, alpha: Floats) -> Floats:
+    """α/2C, the slack that a multiplier calls for under the squared loss."""
+    return np.asarray(
+        np.divide(alpha, 2 * claim.cost, out=np.zeros_like(alpha), where=claim.cost > 0)
+    )
+
+
+def _primal_feasibility(claim: Claim, slack: Floats, scale: Floats, level: float) -> float:
+    """Slack covers every shortfall, and ρ, ε or a budget's C is not negative."""
+    uncovered = np.maximum(claim.shortfall - slack, 0.0)
+    return max(largest(uncovered / scale), -level / claim.unit)
+
+
+def _dual_feasibility(claim: Claim, alpha: Floats) -> float:
+    """0 ≤ α ≤ C. A multiplier is its own unit, since bounds can be met exactly."""
+    cap = np.where(claim.cost > 0, np.inf, 0.0) if claim.squared else claim.cost
+    return largest((alpha - alpha.clip(0.0, cap)) / (np.abs(alpha) + TINY))
+
+
+def _stationarity(normals: Normals | None) -> float:
+    """w = Σ uᵢφ(xᵢ), entry by entry. Without explicit features, that is how w is defined."""
+    if normals is None:
+        return 0.0
+    # In a feature that the support does not have, w is held to the rounding of a typical one.
+    floor = EPS * typical(normals.terms) / TERM_SHARE + TINY
+    scale = np.abs(normals.given) + COLUMN_SHARE * normals.terms + floor
+    return largest((normals.given - normals.implied) / scale)
+
+
+def _complementary_slackness(claim: Claim, alpha: Floats, slack: Floats, scale: Floats) -> float:
+    """A row with α > 0 has no room to spare, and all slack is paid for in full."""
+    room = np.maximum(slack - claim.shortfall, 0.0) * (alpha > 0)
+    if claim.squared:
+        unpaid = np.abs(slack - _paid_slack(claim, alpha)) * (claim.cost > 0)
+    else:
+        unpaid = slack * (alpha < claim.cost)
+    return largest(np.maximum(room, unpaid) / scale)
+
+
+def _balances(claim: Claim, alpha: Floats) -> dict[str, float]:
+    """The dual's equalities, in units of a typical multiplier."""
+    scale = typical(alpha) + TERM_SHARE * float(np.abs(alpha).sum()) + TINY
+    return {name: abs(residual) / scale for name, residual in claim.balances.items()}
+
+
+def _budget(budget: float, slack: Floats, terms: Floats) -> float:
+    """Σξ = B: more is infeasible, and with less a wider margin would do."""
+    scale = max(budget, 1.0) + TERM_SHARE * float((terms * (slack > 0)).sum())
+    return abs(float(slack.sum()) - budget) / scale
+
+
+def _objectives(
+    claim: Claim, alpha: Floats, slack: Floats, u: Floats, found: Evaluation
+) -> tuple[float, float, float]:
+    """‖w‖², the primal objective and the dual one."""
+    if found.normals is None:
+        norm_squared = dual_norm_squared = u @ found.values
+    else:
+        w, implied = found.normals.given, found.normals.implied
+        norm_squared, dual_norm_squared = w @ w, implied @ implied
+    primal = norm_squared / 2 + claim.primal_terms
+    dual = claim.dual_terms - dual_norm_squared / 2
+    price = np.where(np.isinf(claim.cost), 0.0, claim.cost)
+    if claim.squared:
+        primal += (price * slack**2).sum()
+        dual -= (alpha * _paid_slack(claim, alpha)).sum() / 2
+    elif claim.budget is None:
+        primal += (price * slack).sum()
+    return float(norm_squared), float(primal), float(dual)
+
+
+def _rounding(noise: Floats, sizes: Floats, sensitivities: Floats) -> float:
+    """The limit on what rounding excuses: in each row's f, and through those in the objective."""
+    in_objective = norm(noise * sensitivities) / 4  # a typical error is a quarter of EPS
+    return max(largest(noise / sizes) / DECISION_SLACK, in_objective)
+
+
+def _w_error(claim: Claim, alpha: Floats, slack: Floats, noise: Floats, gap: float) -> float:
+    """The objective is strongly convex in w, so ½‖w − w*‖² is at most a feasible point's excess.
+
+    A row that may miss its constraint is repaired at no more than the price of a multiplier.
+    """
+    missed = np.maximum(claim.shortfall + 4 * noise, 0.0) - slack
+    price = np.minimum(claim.cost, np.abs(alpha).sum())
+    return math.sqrt(2 * (gap + float((np.maximum(missed, 0.0) * price).sum())))

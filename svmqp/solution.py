@@ -29,7 +29,7 @@ SHOWN_WEIGHTS = 6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Raw(QPResult):
+class Raw(QPResult, Frozen):
     """What the solver proposed, before the finish.
 
     For a QP solver this is its own answer to ``problem.qp(form)``. The native engine solves no
@@ -51,7 +51,7 @@ class Solution(Frozen):
     problem
         The problem that was solved.
     b : float
-        The midpoint of ``b_interval``, or its finite end.
+        An optimal b: the midpoint of ``b_interval``, if both of its ends are finite.
     b_interval : tuple of float
         The lowest and the highest optimal b. Ends within rounding of each other are made equal.
     function : DecisionFunction
@@ -203,7 +203,10 @@ class Solution(Frozen):
         return scalars[name]
 
     def decision_function(self, X: Any) -> Floats:
-        """f on new rows. Divide by ``w_norm`` for a signed distance."""
+        """f on new rows. Divide by ``w_norm`` for a signed distance.
+
+        If the problem was stated on a DataFrame, a DataFrame's columns are matched by name.
+        """
         return self.function(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -280,6 +283,10 @@ class Solution(Frozen):
         facts["support vectors"] = str(len(self.support))
         facts["rows"] = ", ".join(f"{k} {role}" for k, role in zip(counts, ROLES, strict=True))
         facts["certificate"] = f"gap {certificate.gap:.1e}, KKT residual {certificate.kkt:.1e}"
+        if certificate.kernel_shift:
+            facts["kernel"] = f"{certificate.kernel_shift:.3g} was added to its rounded diagonal"
+        elif certificate.convexity == "sampled":
+            facts["kernel"] = "convex on the support, and sampled elsewhere"
         return list(facts.items())
 
     def __str__(self) -> str:

@@ -86,7 +86,8 @@ class SlackCurve:
         optimum = self.step(problem, self._guess(C, box) if start is None else start)
         u, w = problem.coef(optimum.v), optimum.w
         terms = problem.space.terms(u, w)
-        if EPS * largest(terms) > MAX_ROUNDING * max(1.0, largest(optimum.values)):
+        rounding = EPS * terms / np.maximum(np.abs(optimum.values), 1.0)
+        if largest(rounding[problem.rows]) > MAX_ROUNDING:
             raise Stalled("the budget needs a C so large that rounding swamps the decision values")
         # Σξ = (Σα − ‖w‖²)/C, and Σα is twice the smaller class's share.
         unused = (box.cap - np.abs(optimum.v))[self.minority]

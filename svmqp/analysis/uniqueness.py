@@ -8,14 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import qr, solve_triangular
 
-from svmqp.core.arrays import Bools, Floats, Ints, Matrix, dense, largest
+from svmqp.core.arrays import Bools, Floats, Ints, Matrix, dense, largest, typical
 from svmqp.core.canonical import Canonical
 from svmqp.core.errors import NotCertifiedError
 from svmqp.core.monitor import checkpoint
 
 #: With each feature scaled to size 1, a row this near the span of others depends on them.
 DEPENDENT = 1e-11
-#: A range narrower than this share of the largest multiplier is one point.
+#: A range narrower than this share of the largest multiplier that can move is one point.
 POINT = 1e-9
 
 
@@ -28,7 +28,8 @@ def coefficient_range(problem: Canonical, v: Floats, tied: Bools) -> tuple[Float
     low, high = u.copy(), u.copy()
     margin = np.flatnonzero(tied & (box.D == 0))
     movable, equations = _dependences(_equations(problem, margin))
-    margin, scale = margin[movable], largest(v) or 1.0
+    margin = margin[movable]
+    scale = largest(v[margin]) or typical(v) or 1.0
     bounds = np.column_stack([box.lo - v, box.hi - v])[margin] / scale
     rows = problem.rows[margin]
     for row in np.unique(rows):

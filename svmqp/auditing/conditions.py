@@ -8,7 +8,7 @@ calls for, and its position from the margin. Each is a share of its own unit.
 import numpy as np
 
 from svmqp.auditing.units import Residual, Units, low_quantile
-from svmqp.core.arrays import Floats, largest
+from svmqp.core.arrays import Floats, largest, typical
 from svmqp.core.point import Claim, Point
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
@@ -24,7 +24,8 @@ def claim_of(
 ) -> Claim:
     """What the problem requires of an answer, given f − offset and its ρ, ε or C."""
     alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
-    return problem.claim(Point(alpha, None, b, level), f, space)
+    terms = space.terms((problem.sides * alpha).sum(axis=0), None)[problem.weights > 0]
+    return problem.claim(Point(alpha, None, b, level), f, typical(terms))
 
 
 def loss(claim: Claim, price: Floats) -> float:
@@ -50,8 +51,8 @@ def own_units(problem: Problem, alpha: Floats | None, level: float) -> Floats:
     The candidate's median α will not do, since a solver may leave 1e-9 where it means 0.
     """
     bounds, most = caps(problem, level), (0.0 if alpha is None else largest(alpha)) or 1.0
-    typical = low_quantile(bounds[problem.weights > 0], 0.5) or most
-    return np.minimum(np.maximum(bounds, typical), most)
+    usual = low_quantile(bounds[problem.weights > 0], 0.5) or most
+    return np.minimum(np.maximum(bounds, usual), most)
 
 
 def feasibility(

@@ -44,6 +44,7 @@ class Reference:
 def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference:
     used, point, u = problem.weights > 0, optimum.point, optimum.dual_coef
     f = optimum.function.expansion(problem.X) + optimum.function.b
+    f += optimum.certificate.kernel_shift * u
     claim = claim_of(problem, space, point.alpha, f, point.b, point.level)
     shortfall, height = claim.shortfall.max(axis=0), claim.unit
     if isinstance(problem, Regressor):

@@ -1,40 +1,35 @@
 """Sums over the kernel. Each is made afresh from X, and none reads or fills a cache."""
 
+import math
+
 import numpy as np
 
 from svmqp.core.arrays import EPS, Floats, Ints, exact_shift, norm, shifted, squared_norms
+from svmqp.core.extended import exact_parts
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
+from svmqp.kernels.evaluators import FormulaEvaluator, GramEvaluator
 from svmqp.kernels.functions import Linear, Precomputed, is_positive_by_construction
 from svmqp.kernels.tiling import Tiling
 
 
 def kernel_values(problem: Problem, space: Space, u: Floats) -> Floats:
-    """Ku with the kernel as stated."""
+    """Ku with the kernel as stated, and with the shift that a rounded one needs."""
     if type(problem.kernel) is Linear:
         return np.asarray(problem.X @ normal_of(problem, u))
-    if type(problem.kernel) is Precomputed:
-        return np.asarray(problem.X @ u)
-    if not (support := np.flatnonzero(u)).size:
-        return np.zeros(problem.n)
-    # A space's kernel keeps more digits, and differs by a constant. The least row rounds least.
-    values, least = space.expansion(u, None)(problem.X), np.argmin(space.reach, keepdims=True)
-    stated = kernel_block(problem, least, support) @ u[support]
-    return np.asarray(values + (stated - values[least]))
+    # The evaluator's kernel keeps more digits, and has a constant added to it.
+    evaluator = space.evaluator
+    assert isinstance(evaluator, FormulaEvaluator | GramEvaluator)
+    return evaluator(u, None).values - evaluator.tiling.constant * math.fsum(exact_parts(u))
 
 
 def kernel_terms(problem: Problem, space: Space, u: Floats) -> Floats:
     """Per row, the size of the terms of Ku."""
-    X, support = problem.X, np.flatnonzero(u)
     if type(problem.kernel) is Linear:
-        return np.asarray(np.sqrt(squared_norms(X)) * norm(space.reach * u))
-    if is_positive_by_construction(problem.kernel) or not support.size:
+        return np.asarray(np.sqrt(squared_norms(problem.X)) * norm(space.reach * u))
+    if is_positive_by_construction(problem.kernel):
         return space.terms(u, None)
-    # Such a kernel has no bound but its largest values, which a far row would set for all rows.
-    if type(problem.kernel) is Precomputed:
-        return np.asarray(np.sqrt(np.einsum("ij,ij,j->i", X, X, u**2)))
-    squares = Tiling(problem.kernel).tiles(X[support], X).then(np.square, 0)
-    return np.asarray(np.sqrt(squares.apply(u[support] ** 2)))
+    return space.evaluator(u, None).terms
 
 
 def kernel_block(problem: Problem, rows: Ints, cols: Ints) -> Floats:

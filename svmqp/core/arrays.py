@@ -19,6 +19,10 @@ Matrix: TypeAlias = Any
 
 EPS = float(np.finfo(np.float64).eps)
 TINY = float(np.finfo(np.float64).tiny)
+#: Values farther from the median than this many typical distances are outliers.
+BULK = 32.0
+#: A column whose middle half spreads over less than this share of its size has an offset.
+OFFSET_SPREAD = 2.0**-10
 
 
 def is_sparse(X: Matrix) -> bool:
@@ -54,6 +58,19 @@ def median(x: Floats) -> float:
 
 def norm(x: Floats) -> float:
     return math.sqrt(x @ x)
+
+
+def typical(x: Floats) -> float:
+    """The lower median of the sizes that are not 0, which no single entry can inflate; or 0."""
+    sizes = np.abs(x[x != 0])
+    sizes.sort()
+    return float(sizes[(len(sizes) - 1) // 2]) if sizes.size else 0.0
+
+
+def bulk_extent(x: Floats) -> float:
+    """:func:`extent`, but no more than ``BULK`` typical distances from the median."""
+    sample = x[:: len(x) // 256 + 1]
+    return min(extent(x), BULK * typical(sample - median(sample)) or math.inf)
 
 
 def squared_norms(X: Matrix) -> Floats:
@@ -121,6 +138,21 @@ def exact_shift(X: Matrix) -> Floats:
     return shift
 
 
+def column_offsets(X: Matrix) -> Floats:
+    """:func:`exact_shift`, or the median of a column whose offset a few stray rows would hide.
+
+    Only those rows round when it is subtracted, and only in their last digit.
+    """
+    shift = exact_shift(X)
+    if not is_sparse(X):
+        sample = np.sort(X[:: max(1, len(X) // 32)], axis=0)
+        middle, quarter = sample[len(sample) // 2], len(sample) // 4
+        spread = sample[-1 - quarter] - sample[quarter]
+        hidden = (spread > 0) & (spread < OFFSET_SPREAD * np.abs(middle))
+        shift[hidden] = middle[hidden]
+    return shift
+
+
 def _is_narrow(X: Matrix) -> Bools:
     low, high = dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
     return ((low > 0) & (high / 2 <= low)) | ((high < 0) & (low / 2 >= high))
@@ -147,6 +179,10 @@ def freeze(value: Any) -> Any:
 
 class Frozen:
     """Base of frozen dataclasses whose arrays are read-only too, also after pickling."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            freeze(value)
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update({name: freeze(value) for name, value in values.items()})

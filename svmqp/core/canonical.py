@@ -6,7 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Bools, Floats, Ints, extent, largest
+from svmqp.core.arrays import (
+    BULK,
+    EPS,
+    Bools,
+    Floats,
+    Ints,
+    bulk_extent,
+    extent,
+    largest,
+    median,
+    typical,
+)
 from svmqp.core.space import Space
 
 
@@ -168,16 +179,20 @@ class Canonical:
 
     def natural_size(self) -> float:
         """The multiplier that moves a typical row's f by one unit."""
-        reach = self.space.reach
-        return self.unit() / (float(reach @ reach) / len(reach) or 1.0)
+        sizes = self.space.reach[self.rows] ** 2
+        usual = min(float(sizes.mean()), BULK * median(sizes[:: len(sizes) // 256 + 1]) or np.inf)
+        return self.unit() / (usual or 1.0)
 
     @cached_property
     def _size_of_targets(self) -> float:
-        return (extent(self.box.t) / 2 if len(self.box.totals) else 0.0) or largest(self.box.t)
+        t = self.box.t
+        if len(self.box.totals) and extent(t):
+            return bulk_extent(t) / 2
+        return min(largest(t), BULK * typical(t))
 
     def unit(self, values: Floats | None = None) -> float:
         """The size of the decision values that matter: the spread of t, or of Ku if t has none."""
-        return self._size_of_targets or (0.0 if values is None else extent(values)) or 1.0
+        return self._size_of_targets or (0.0 if values is None else bulk_extent(values)) or 1.0
 
     def resolution(self, values: Floats) -> float:
         """What a rough method measures its residuals against. With a tiny C, Ku is all detail."""

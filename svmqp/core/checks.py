@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from svmqp.core.arrays import Floats, Matrix, is_sparse
 from svmqp.core.errors import InputError, TooLargeError
+from svmqp.core.ownership import is_sealed
 
 #: Products of a few such values must not overflow float64.
 MAX_MAGNITUDE = 1e100
@@ -42,6 +43,8 @@ def objects(X: Any, name: str = "X") -> Matrix:
     """Rows for a callable kernel: a matrix if they form one, or else an array of objects."""
     if is_sparse(X):
         return matrix(X, name)
+    if is_sealed(X):
+        return X
     if isinstance(X, str | bytes) or not hasattr(X, "__len__"):
         raise InputError(f"{name} must be a sequence with one item per row.", argument=name)
     try:
@@ -164,9 +167,8 @@ def _numbers(values: Any, name: str) -> Matrix:
         message = f"{name} must hold real numbers, not {data.dtype}."
         raise InputError(message, argument=name, value=data.dtype)
     if not is_sparse(data):
-        # A read-only array that owns its memory is another problem's, and safe to share.
-        shared = data.base is None and not data.flags.writeable
-        return np.array(data, dtype=np.float64, order="C", copy=None if shared else True)
+        shared = is_sealed(data) and data.dtype == np.float64
+        return data if shared else np.array(data, dtype=np.float64, order="C")
     data = sp.csr_array(data.astype(np.float64))
     data.sum_duplicates()
     if not data.data.all():

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, Frozen
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class Point(Frozen):
     """Primal and dual values for a formulation, in the coordinates of one space.
 
     f = space.values(u, w) + b + problem.offset, where u = Σ sides · alpha.

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import tableau
-from svmqp.core.arrays import TINY, Floats, Matrix, is_sparse, largest
+from svmqp.core.arrays import Floats, Matrix, is_sparse
+from svmqp.core.kkt import KKTResiduals, residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +39,6 @@ class QPResult:
     def failure(status: str) -> "QPResult":
         """The result of a solver that has no answer."""
         return QPResult(np.zeros(0), np.zeros(0), np.zeros(0), status)
-
-
-@dataclass(frozen=True)
-class KKTResiduals:
-    """The four KKT conditions, each as its worst residual relative to the size of its terms."""
-
-    stationarity: float
-    primal_feasibility: float
-    dual_feasibility: float
-    complementarity: float
-
-    @property
-    def worst(self) -> float:
-        return float(np.max(list(vars(self).values())))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,25 +72,8 @@ class QP:
 
     def kkt(self, result: QPResult) -> KKTResiduals:
         """How far a result is from the KKT conditions, from these matrices alone."""
-        P, q, G, h, A, b = self.P, self.q, self.G, self.h, self.A, self.b
-        x, z, nu = (
-            np.asarray(part, dtype=float).ravel()
-            for part in (result.x, result.ineq_dual, result.eq_dual)
-        )
-        gradient = P @ x + q + G.T @ z + A.T @ nu
-        force = largest(abs(P) @ abs(x) + abs(q) + abs(G).T @ abs(z) + abs(A).T @ abs(nu))
-        length = largest(np.concatenate([abs(G) @ abs(x) + abs(h), abs(A) @ abs(x) + abs(b)]))
-        # Where the optimum is all zeros, its own terms give no scale, so borrow the other side's.
-        stiffness = float(abs(P).max()) or 1.0
-        force, length = force or length * stiffness, max(length, EMPTY * force / stiffness)
-        force, length = max(force, EMPTY * length * stiffness, TINY), max(length, TINY)
-        room = h - G @ x
-        return KKTResiduals(
-            stationarity=largest(gradient) / force,
-            primal_feasibility=largest(np.append(np.minimum(room, 0), A @ x - b)) / length,
-            dual_feasibility=largest(np.minimum(z, 0)) / force,
-            complementarity=largest((z / force) * (room / length)),
-        )
+        parts = (result.x, result.ineq_dual, result.eq_dual)
+        return residuals(self, *(np.asarray(part, dtype=float).ravel() for part in parts))
 
     def to_cvxpy(self) -> Any:
         """This QP as a ``cvxpy.Problem``. See :meth:`svmqp.Problem.to_cvxpy`."""
@@ -124,9 +94,6 @@ class QP:
             f"{len(self.h)} inequalities, {equalities}>"
         )
 
-
-#: The share of the other side's scale below which variables or multipliers count as all zero.
-EMPTY = 1e-3
 
 #: Any function from a QP to its answer can serve as ``solve(solver=...)``.
 QPSolver: TypeAlias = Callable[[QP], QPResult]

@@ -3,8 +3,6 @@
 Its own checks take longer than a small solve, so plain arrays that need none of them skip them.
 """
 
-import copy
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -16,8 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, Matrix, freeze
+from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.errors import InputError
+from svmqp.core.ownership import detached, seal
 
 
 def training_rows(estimator: Any, X: Any, *, objects: bool) -> Matrix:
@@ -25,12 +24,12 @@ def training_rows(estimator: Any, X: Any, *, objects: bool) -> Matrix:
     for name in ("n_features_in_", "feature_names_in_"):
         vars(estimator).pop(name, None)
     if objects and (rows := checks.objects(X)).ndim == 1:
-        return freeze(rows)
+        return seal(detached(rows))
     if _is_plain(X):
         estimator.n_features_in_ = X.shape[1]
     else:
         X = validate_data(estimator, X, accept_sparse="csr", ensure_all_finite=False)
-    return freeze(checks.matrix(X))
+    return seal(checks.matrix(X))
 
 
 def new_rows(estimator: Any, X: Any) -> Matrix:
@@ -41,23 +40,6 @@ def new_rows(estimator: Any, X: Any) -> Matrix:
     if "feature_names_in_" in known or not _is_plain(X) or X.shape[1] != known["n_features_in_"]:
         X = validate_data(estimator, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
     return checks.matrix(X)
-
-
-def detached(item: Any) -> Any:
-    """A callable kernel's row that later changes to the caller's object do not reach.
-
-    Hashable objects are kept, at any depth of plain containers. Each is immutable or equal only
-    to itself, and a kernel that looks it up would not know a copy.
-    """
-    if type(item) in (list, tuple):
-        return type(item)(map(detached, item))
-    if type(item) is dict:
-        return {key: detached(value) for key, value in item.items()}
-    try:
-        hash(item)
-    except TypeError:
-        return copy.copy(item) if isinstance(item, set | Counter) else copy.deepcopy(item)
-    return item
 
 
 def _is_plain(X: Any) -> bool:

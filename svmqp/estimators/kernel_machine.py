@@ -10,7 +10,6 @@ from sklearn import get_config
 
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, is_sparse
-from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.expansion import kernel_sums
 from svmqp.estimators.parts import Solved
@@ -70,10 +69,7 @@ class KernelMachine(Machine):
         support, self._coef, counts = self._layout(data)
         self.support_, self.n_support_ = support.astype(np.int32), counts.astype(np.int32)
         precomputed = type(self.kernel_) is Precomputed
-        vectors = np.empty((0, 0)) if precomputed else _like(X, X[support])
-        if vectors.dtype == object:
-            vectors = np.fromiter(map(inputs.detached, vectors), dtype=object, count=len(vectors))
-        self.support_vectors_ = vectors
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else _like(X, X[support])
         self.dual_coef_ = _like(self.support_vectors_, self._coef)
         self.shape_fit_, self.fit_status_ = X.shape, 0
         self.n_iter_: Any = solved[0].iterations

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, Matrix, freeze
+from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.errors import InputError
+from svmqp.core.ownership import seal
 from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.parts import Part
@@ -102,7 +103,7 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
     def _on_rows(self, data: Training, rows: Ints, y: Any, factors: Floats) -> Problem:
         X, weights = data.X, data.weights
         if len(rows) < X.shape[0]:
-            X = freeze(X[np.ix_(rows, rows)] if type(data.kernel) is Precomputed else X[rows])
+            X = seal(X[np.ix_(rows, rows)] if type(data.kernel) is Precomputed else X[rows])
             weights = None if weights is None else weights[rows]
         if self.class_weight is None:
             return self._problem(X, y, weights, data.kernel)

@@ -103,7 +103,7 @@ def solve_part(part: Part, start: Solution | None, keep_whole: bool) -> Solved:
     return Solved(
         kept,
         max(solution.raw.iterations or 0, 1),
-        float(solution.assessment.tie[support].max(initial=0.0)),
+        solution.boundary_tolerance,
         solution.function if delicate else None,
         (solution, part.rows) if keep_whole else None,
     )

@@ -13,14 +13,16 @@ from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
 from svmqp.core.canonical import Box, Canonical, Optimum, middle
+from svmqp.core.columns import Names, names_of
 from svmqp.core.errors import InputError
+from svmqp.core.ownership import detached, is_sealed, seal, sealed_names
 from svmqp.core.point import Claim, Point
 from svmqp.core.qp import QP, QPResult
 from svmqp.core.space import Space
 from svmqp.formulations import blocks, solving
 from svmqp.formulations.solving import Outcome
 from svmqp.formulations.statement import Statement
-from svmqp.kernels.convexity import symmetrised
+from svmqp.kernels.consistency import symmetrised
 from svmqp.kernels.functions import Kernel, Linear, Precomputed, is_built_in
 from svmqp.kernels.spaces import build_space
 from svmqp.solution import Solution
@@ -39,6 +41,8 @@ class Problem(Frozen, ABC):
     ----------
     X : ndarray or sparse array
         A read-only float64 copy of the rows.
+    feature_names : tuple or None
+        The column names, if X was a DataFrame.
     weights : ndarray
         ``sample_weight``, or ones.
     sides : ndarray of shape (1, n) or (2, n)
@@ -50,6 +54,7 @@ class Problem(Frozen, ABC):
     X: Matrix
     weights: Floats
     sides: Floats
+    feature_names: Names | None = None
     # A formulation that does not offer one of these settings has it at this value.
     kernel: Kernel = Linear()
     sample_weight: Floats | None = None
@@ -71,7 +76,10 @@ class Problem(Frozen, ABC):
                 argument="kernel",
                 value=self.kernel,
             )
+        names = names_of(self.X) or sealed_names(self.X)
         X = checks.matrix(self.X) if is_built_in(self.kernel) else checks.objects(self.X)
+        if X.ndim == 1 and not is_sealed(X):
+            X = detached(X)
         n = X.shape[0]
         if type(self.kernel) is Precomputed:
             if X.shape != (n, n):
@@ -80,7 +88,8 @@ class Problem(Frozen, ABC):
             X = symmetrised(blocks.as_dense(X, "The precomputed Gram matrix"), "X")
         sample_weight = checks.weights(self.sample_weight, n)
         self._set(
-            X=X,
+            X=seal(X, names),
+            feature_names=names,
             sample_weight=sample_weight,
             weights=np.ones(n) if sample_weight is None else sample_weight,
             loss=checks.choice(self.loss, "loss", LOSSES),
@@ -89,6 +98,10 @@ class Problem(Frozen, ABC):
             ),
             intercept_scaling=checks.number(self.intercept_scaling, "intercept_scaling", above=0),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._set(X=seal(self.X, self.feature_names))
 
     # What a formulation must state.
 
@@ -103,8 +116,11 @@ class Problem(Frozen, ABC):
     def dual_qp(self) -> QP: ...
 
     @abstractmethod
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
-        """What the problem requires of a point, given f − offset on its rows."""
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
+        """What the problem requires of a point, given f − offset on its rows.
+
+        ``terms`` is the typical size of the terms in Σⱼ uⱼ k(xⱼ, xᵢ): a unit of last resort.
+        """
 
     @abstractmethod
     def targets(self) -> Floats:

@@ -9,7 +9,7 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats, Matrix, dense, is_sparse
 from svmqp.core.qp import QP, QPResult, Rows, diagonal, identity
 from svmqp.kernels import convexity
-from svmqp.kernels.functions import Precomputed, is_positive_by_construction
+from svmqp.kernels.functions import is_positive_by_construction
 from svmqp.kernels.tiling import Tiling
 from svmqp.solution import Solution
 
@@ -81,14 +81,14 @@ def gram(problem: "Problem") -> tuple[Floats, Floats]:
     X, kernel, means = problem.X, problem.kernel, np.zeros(problem.n)
     if is_positive_by_construction(kernel):
         return Tiling(kernel).square(X) + problem.bias**2, means
-    problem.space()  # raises if the dual is not convex
-    K = (X if type(kernel) is Precomputed else Tiling(kernel).block(X, X)) + problem.bias**2
-    K = (K + K.T) / 2
-    if not convexity.is_semidefinite(K, convexity.OWN_ROUNDING * float(np.linalg.norm(K))):
+    everyone = np.arange(problem.n)
+    K = problem.space().block(everyone, everyone)  # raises if the dual is not convex
+    if not convexity.is_convex(K, affine=False):
         used = problem.weights > 0
         block = K[np.ix_(used, used)]
         if problem.intercept == "free":
-            block, means[used] = convexity.doubly_centred(block), block.mean(axis=0)
+            means[used] = centre = block.mean(axis=0)
+            block = block - (centre[:, None] + centre) + centre.mean()
         K[:] = 0.0  # rows without weight were never tested, and play no part
         K[np.ix_(used, used)] = block
     return K, means

@@ -55,7 +55,7 @@ class Classifier(Problem):
     def label(self, f: Floats) -> NDArray[Any]:
         return self.classes[(f > 0).astype(np.intp)]
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
         alpha = point.alpha[0]
         return Claim(
             shortfall=1 - self.sides * f,

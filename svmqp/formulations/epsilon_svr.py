@@ -8,7 +8,6 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.point import Claim, Point
 from svmqp.core.qp import QP, assemble, diagonal
-from svmqp.core.space import Space
 from svmqp.formulations.blocks import intercept_size, nonnegative, regulariser
 from svmqp.formulations.regressor import Regressor
 from svmqp.formulations.statement import Statement, penalty, tube, weight
@@ -95,8 +94,8 @@ class EpsilonSVR(Regressor):
         targets: Floats = (self.y - self.offset) - self.epsilon * self.sides
         return targets
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
-        claim = self.tube_claim(point, f, self.epsilon)
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
+        claim = self.tube_claim(point, f, self.epsilon, max(self.epsilon, terms))
         return replace(claim, dual_terms=claim.dual_terms - self.epsilon * point.alpha.sum())
 
     def scalars(self, solution: Solution) -> Mapping[str, float]:

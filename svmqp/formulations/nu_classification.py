@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.analysis.budget import SlackCurve, Step
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, largest
+from svmqp.core.arrays import EPS, Floats, typical
 from svmqp.core.canonical import Canonical, Optimum, middle
 from svmqp.core.errors import InputError
 from svmqp.core.point import Claim, Point
@@ -120,7 +120,7 @@ class NuClassification(Classifier):
         positive, negative = (middle(*ends) for ends in optimum.intervals)
         return super().outcome(optimum, (negative - positive) / 2)
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
         alpha, rho = point.alpha[0], point.level
         return Claim(
             shortfall=rho - self.sides * f,
@@ -150,7 +150,7 @@ class NuClassification(Classifier):
             self._require_usable(space)
             raise
         u = self.signs * outcome.point.alpha[0]
-        if outcome.point.level <= VANISHING * largest(space.terms(u, None)):
+        if outcome.point.level <= VANISHING * typical(space.terms(u, None)):
             self._require_usable(space)
             if outcome.point.level <= 0:
                 raise Stalled("the margin is too thin to tell from rounding")

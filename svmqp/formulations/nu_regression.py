@@ -126,9 +126,10 @@ class NuRegression(Regressor):
         ).canonical(space)
         return self.outcome(step(problem, problem.netted(optimum.v)))
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
-        claim = self.tube_claim(point, f, point.level)
-        balances = {**claim.balances, "nu": max(float(point.alpha.sum()) - self.total, 0.0)}
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
+        claim = self.tube_claim(point, f, point.level, terms)
+        excess = float(point.alpha.sum()) - self.total  # only at ε = 0 may they add up to less
+        balances = {**claim.balances, "nu": excess if point.level else max(excess, 0.0)}
         return replace(claim, primal_terms=self.total * point.level, balances=balances)
 
     def scalars(self, solution: Solution) -> Mapping[str, float]:

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, largest
+from svmqp.core.arrays import Floats
 from svmqp.core.point import Claim, Point
 from svmqp.core.qp import QP, assemble, identity
-from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.blocks import bounded, column, gram, nonnegative, row
 from svmqp.formulations.statement import Statement, count, score, weight
@@ -103,9 +102,8 @@ class OneClass(Problem):
     def totals(self) -> list[float]:
         return [self.total]
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
         alpha = point.alpha[0]
-        terms = largest(space.terms(alpha, None))
         return Claim(
             shortfall=-f[None],
             cost=self.cost(),

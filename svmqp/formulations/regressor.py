@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix, exact_shift, largest, median
+from svmqp.core.arrays import Floats, Matrix, column_offsets, largest, median, typical
 from svmqp.core.point import Claim, Point
 from svmqp.core.qp import Rows, identity
 from svmqp.formulations import blocks
@@ -26,7 +26,7 @@ class Regressor(Problem):
             y=y,
             C=checks.number(self.C, "C", above=0),
             sides=np.repeat([[1.0], [-1.0]], self.n, axis=1),
-            offset=float(exact_shift(y[self.weights > 0, None])[0]) if self.movable else 0.0,
+            offset=float(column_offsets(y[self.weights > 0, None])[0]) if self.movable else 0.0,
         )
 
     def cost(self, level: float = 0.0) -> Floats:
@@ -35,16 +35,26 @@ class Regressor(Problem):
     def label(self, f: Floats) -> NDArray[Any]:
         return f
 
-    def tube_claim(self, point: Point, f: Floats, epsilon: float) -> Claim:
+    def spread(self, reach: float) -> float:
+        """The targets' median distance from their centre, which no outlier can stretch.
+
+        Where most are equal, it is the typical distance of the others. A lone other one may be
+        wild, and counts only as far as the tube and the function ``reach``.
+        """
+        seen = self.y[self.weights > 0]
+        centre = median(seen) * self.movable
+        distances = np.abs(seen - centre)
+        if np.count_nonzero(distances) > 1:
+            return median(distances) or typical(distances)
+        return min(largest(distances) or abs(centre) or 1.0, reach or np.inf)
+
+    def tube_claim(self, point: Point, f: Floats, epsilon: float, reach: float) -> Claim:
         """The claim for a tube of half-width ε, with only Σ yᵢuᵢ as its dual terms."""
         y, u = self.y - self.offset, point.alpha[0] - point.alpha[1]
-        # The median distance from the centre, which an outlier cannot inflate.
-        seen = y[self.weights > 0]
-        distances = np.abs(seen - median(seen) * self.movable)
         return Claim(
             shortfall=self.sides * (y - f) - epsilon,
             cost=self.cost(),
-            unit=median(distances) or largest(distances) or abs(self.y[0]) or 1.0,
+            unit=self.spread(reach),
             dual_terms=float(y @ u),
             squared=self.loss == "squared",
             balances={"balance": float(u.sum())} if self.intercept == "free" else {},

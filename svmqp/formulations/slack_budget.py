@@ -97,8 +97,8 @@ class SlackBudget(Classifier):
     def cost(self, level: float = 0.0) -> Floats:
         return np.full(self.n, level)
 
-    def claim(self, point: Point, f: Floats, space: Space) -> Claim:
-        claim = super().claim(point, f, space)
+    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
+        claim = super().claim(point, f, terms)
         dual_terms = claim.dual_terms - point.level * self.budget
         return replace(claim, dual_terms=dual_terms, budget=self.budget)
 

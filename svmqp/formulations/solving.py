@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.certificate import certify
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, freeze
+from svmqp.core.arrays import EPS, Floats
 from svmqp.core.canonical import Canonical, Optimum, Proposal
 from svmqp.core.errors import InputError, NotCertifiedError, NotSeparableError
 from svmqp.core.monitor import checkpoint, watching
@@ -90,7 +90,7 @@ class _Driver:
         if self.raw is not None:
             return self.raw
         assert self.proposed is not None
-        x, none = freeze(problem.to_alpha(self.proposed).ravel()), np.zeros(0)
+        x, none = problem.to_alpha(self.proposed).ravel(), np.zeros(0)
         return Raw(
             x,
             none,
@@ -152,8 +152,7 @@ def _ask(
     seconds = time.perf_counter() - began
     checkpoint()
     result = backends.usable(qp, answer, name)
-    parts = {field: freeze(value) for field, value in vars(result).items()}
-    raw = Raw(**parts, solver=name, form=qp.form, time=seconds)
+    raw = Raw(**vars(result), solver=name, form=qp.form, time=seconds)
     alpha, w, b, level = blocks.read_point(qp, result)
     if w is not None:
         assert isinstance(space, LinearFeatures)
@@ -217,17 +216,17 @@ def _attempt(problem: "Problem", space: Space, driver: _Driver) -> Solution | St
 def assemble_solution(problem: "Problem", space: Space, outcome: Outcome, raw: Raw) -> Solution:
     """Attach a certificate to an outcome. The caller must check that it has no failures."""
     point = outcome.point
-    assessment = certify(problem, space, point)
     u = (problem.sides * point.alpha).sum(axis=0)
-    moved = space.intercept(u, point.w)
-    low, high, b = ((x + moved) + problem.offset for x in (*outcome.b_interval, point.b))
+    assessment, found = certify(problem, space.evaluator, point)
+    space.evaluator.require_convex(u, assessment.unit)
+    ends = (*outcome.b_interval, point.b)
+    low, high, b = ((x + found.intercept) + problem.offset for x in ends)
     columns = problem.X.shape[1] if problem.X.ndim == 2 else None
-    function = DecisionFunction(space.expansion(u, point.w), point.b, problem.offset, columns)
-    for array in (point.alpha, point.w, *vars(assessment).values()):
-        freeze(array)
-    w = space.normal(point.w)
+    function = DecisionFunction(
+        found.function, point.b, problem.offset, columns, problem.feature_names
+    )
     return Solution(
-        problem, b, (low, high), function, raw, point, assessment, w, outcome.C_interval
+        problem, b, (low, high), function, raw, point, assessment, found.w, outcome.C_interval
     )
 
 

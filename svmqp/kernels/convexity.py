@@ -1,88 +1,196 @@
-"""Test that a kernel matrix is symmetric and positive semidefinite where the problem needs it."""
+"""Test that a kernel matrix is positive semidefinite where the problem needs it to be.
+
+A matrix that is so only to within its own rounding has many local optima, and which one a solver
+finds depends on the order of the rows. It is given the least shift of its diagonal that makes it
+convex.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, lapack, qr
+from scipy.linalg import blas, eigh, lapack, qr
 
 from svmqp.core.arrays import Floats, Ints, Matrix, largest
-from svmqp.core.errors import IndefiniteKernelError, InputError
+from svmqp.core.checks import MAX_DENSE_BYTES
+from svmqp.core.errors import IndefiniteKernelError
+from svmqp.core.monitor import checkpoint
 from svmqp.core.threads import threaded_blas
+from svmqp.kernels.consistency import USER_ROUNDING, decimal_step, row_sizes, symmetrised
+from svmqp.kernels.functions import is_built_in
 from svmqp.kernels.tiling import Tiling
 
-#: The relative error allowed in a user's kernel values. It admits float32 and six digits of text.
-USER_ROUNDING = 1e-6
-#: The same for values that we compute.
+#: The relative error of values that are computed in float64.
 OWN_ROUNDING = 1e-14
+#: The share of the unit by which a shift of the diagonal may move f.
+MAX_SHIFT = 0.01
+#: Curvature that moves f by less than this share of the unit is below the certificate's notice.
+UNFELT = 1e-9
+#: The most rows that are tested in one matrix.
+WHOLE_ROWS = math.isqrt(MAX_DENSE_BYTES // 8)
+#: Rows up to which an eigenvalue is found directly, and not by Lanczos's method.
+DIRECT_ROWS = 100
 #: Random directions with which a matrix too large to store is probed as a whole.
 PROBES = 64
 
 
-def symmetrised(K: Floats, argument: str, rows: Ints | None = None) -> Floats:
-    """(K + Kᵀ)/2, if K is symmetric up to rounding. ``rows`` are the caller's numbers for K's."""
-    gaps = np.abs(K - K.T)
-    if not gaps.any():
-        return K
-    scale = np.sqrt(np.abs(K).max(axis=1))
-    gaps -= USER_ROUNDING * scale[:, None] * scale
-    if gaps.max() > 0:
-        i, j = np.unravel_index(np.argmax(gaps), K.shape)
-        row, column = (int(k if rows is None else rows[k]) for k in (i, j))
-        raise InputError(
-            f"The Gram matrix is not symmetric: K[{row}, {column}] is {K[i, j]:.9g} but "
-            f"K[{column}, {row}] is {K[j, i]:.9g}.",
-            argument=argument,
-            row=row,
-            column=column,
-            value=float(K[i, j]),
+@dataclass(frozen=True, eq=False)
+class Dent:
+    """A feasible unit vector u, with one entry per row of the problem, and uᵀKu < 0."""
+
+    direction: Floats
+    curvature: float
+
+    @staticmethod
+    def on_rows(vector: Floats, curvature: float, rows: Ints, n: int) -> "Dent":
+        direction = np.zeros(n)
+        direction[rows] = vector
+        return Dent(direction, float(curvature))
+
+    def error(self, message: str) -> IndefiniteKernelError:
+        return IndefiniteKernelError(message, direction=self.direction, curvature=self.curvature)
+
+    def refusal(self) -> IndefiniteKernelError:
+        return self.error(
+            f"The kernel is indefinite on these rows: a feasible direction u has uᵀKu = "
+            f"{self.curvature:.3g}, so the dual is not a convex QP. Use a positive semidefinite "
+            "kernel, or repair this one with svmqp.repair_kernel."
         )
-    return (K + K.T) / 2
 
 
-def doubly_centred(K: Floats) -> Floats:
-    """K with the origin of feature space moved to the rows' mean."""
-    means = K.mean(axis=0)
-    return np.asarray(K - (means[:, None] + means) + means.mean())
+def is_convex(K: Floats, *, affine: bool) -> bool:
+    """Whether uᵀKu ≥ 0 to float64's rounding, for every u or, if ``affine``, where Σu = 0."""
+    return _Factor(K, OWN_ROUNDING * _error_scales(K), affine).exists
 
 
-def is_semidefinite(K: Floats, allowance: float) -> bool:
-    """Whether no eigenvalue is below −allowance."""
-    raised = K.copy()
-    raised.flat[:: len(K) + 1] += allowance
-    with threaded_blas(len(K) > 1000):
-        return not K.any() or not lapack.dpotrf(raised.T, lower=1, overwrite_a=1, clean=0)[1]
+def find_dent(K: Floats, rows: Ints, n: int, *, affine: bool, rounded: bool) -> Dent | None:
+    """None if K, the block of ``rows``, is convex. Otherwise its least eigenvalue, or an error.
+
+    Only a matrix that may have been ``rounded``, to float32 or to some decimals, can have a dent.
+    """
+    scales = _error_scales(K)
+    if _Factor(K, OWN_ROUNDING * scales, affine).exists:
+        return None
+    # Independent errors of half a step give a matrix whose norm is under √n steps.
+    allowance = USER_ROUNDING * scales + 2 * np.sqrt(len(K)) * decimal_step(K)
+    explained = rounded and _Factor(K, allowance, affine).exists
+    floor = allowance if rounded and not explained else OWN_ROUNDING * scales
+    dent = Dent.on_rows(*_least_eigenpair(K, float(floor.min()), affine), rows, n)
+    if not explained:
+        raise dent.refusal()
+    return dent
 
 
-def require_convex(K: Floats, rows: Ints, n: int, *, affine: bool, rounding: float) -> None:
-    """Raise unless uᵀKu ≥ 0, for every u or, if ``affine``, for those with Σu = 0."""
-    tested = doubly_centred(K) if affine else K
-    allowance = rounding * float(np.linalg.norm(K))
-    if not is_semidefinite(tested, allowance):
-        (curvature,), vectors = eigh(tested, subset_by_index=(0, 0))
-        _refuse(vectors[:, 0], float(curvature), rows, n)
+def find_dent_in_rows(tiling: Tiling, X: Matrix, rows: Ints, affine: bool) -> Dent | None:
+    """:func:`find_dent` on some rows of a kernel, in random blocks if they are too many for one."""
+    dents, rounded = [], not is_built_in(tiling.kernel)
+    shuffled, blocks = np.random.default_rng(0).permutation(rows), math.ceil(len(rows) / WHOLE_ROWS)
+    for first in range(blocks):
+        part = shuffled[first::blocks]
+        K = symmetrised(tiling.block(X[part], X[part]), "kernel", part)
+        dents.append(find_dent(K, part, X.shape[0], affine=affine, rounded=rounded))
+    return deepest(dents)
 
 
-def probe_convex(
-    tiling: Tiling, X: Matrix, rows: Ints, n: int, *, affine: bool, rounding: float
-) -> None:
+def deepest(dents: Iterable[Dent | None]) -> Dent | None:
+    return min(filter(None, dents), key=lambda dent: dent.curvature, default=None)
+
+
+def probe(tiling: Tiling, X: Matrix, rows: Ints, sizes: Floats, affine: bool) -> Dent | None:
     """Look for negative curvature across all the rows, in two sweeps that store no matrix."""
+    part, scale = X[rows], 1 / np.sqrt(sizes[rows, None])
+    normal = scale / np.linalg.norm(scale) * affine
+
+    def feasible(V: Floats) -> Floats:
+        return np.asarray(V - normal @ (normal.T @ V))
 
     def times(V: Floats) -> Floats:
-        product = tiling.apply(X, V - affine * V.mean(axis=0), X)
-        return np.asarray(product - affine * product.mean(axis=0))
+        """With each row of K scaled to size 1, so that a far one hides nothing."""
+        return feasible(scale * tiling.apply(part, scale * feasible(V), part))
 
     probes = np.random.default_rng(0).standard_normal((len(rows), PROBES))
     basis = qr(times(probes), mode="economic")[0]
     curvatures, vectors = eigh(basis.T @ times(basis))
-    if curvatures[0] < -rounding * len(rows) * largest(curvatures):
-        _refuse(basis @ vectors[:, 0], float(curvatures[0]), rows, n)
+    if curvatures[0] >= -OWN_ROUNDING * len(rows) * largest(curvatures):
+        return None
+    u = (scale * feasible(basis @ vectors[:, :1]))[:, 0]
+    dent = Dent.on_rows(u / np.linalg.norm(u), curvatures[0] / (u @ u), rows, X.shape[0])
+    if is_built_in(tiling.kernel) or curvatures[0] < -USER_ROUNDING * len(rows):
+        raise dent.refusal()
+    return dent
 
 
-def _refuse(vector: Floats, curvature: float, rows: Ints, n: int) -> None:
-    direction = np.zeros(n)
-    direction[rows] = vector
-    raise IndefiniteKernelError(
-        f"The kernel is indefinite on these rows: a feasible direction u has uᵀKu = "
-        f"{curvature:.3g}, so the dual is not a convex QP. Use a positive semidefinite kernel, "
-        "or repair this one with svmqp.repair_kernel.",
-        direction=direction,
-        curvature=curvature,
-    )
+def require_fine_enough(dent: Dent | None, alpha: float, unit: float) -> None:
+    """Raise if the shift that fills a dent changes the answer, whose largest multiplier is α."""
+    if dent is not None and -dent.curvature * alpha > MAX_SHIFT * unit:
+        raise dent.error(
+            f"The Gram matrix is rounded too coarsely for this C. It takes {-dent.curvature:.3g} "
+            f"on its diagonal to make it convex, and with multipliers up to {alpha:.3g} that moves "
+            f"f by more than {MAX_SHIFT:.0%} of its unit. Compute the matrix in float64 and keep "
+            "all its digits, scale the features, or lower C."
+        )
+
+
+def require_unfelt(dent: Dent | None, alpha: float, unit: float) -> None:
+    """The same for a kernel that is not stored, and so cannot be shifted."""
+    if dent is not None and -dent.curvature * alpha > UNFELT * unit:
+        raise dent.error(
+            f"The kernel is convex only to within its rounding: a feasible direction u has uᵀKu = "
+            f"{dent.curvature:.3g}, which matters with multipliers up to {alpha:.3g}. Compute the "
+            "kernel in float64, or pass its Gram matrix with svmqp.Precomputed()."
+        )
+
+
+def _error_scales(K: Floats) -> Floats:
+    """d such that errors of a relative size ρ in K lower uᵀKu by no more than ρ Σ dᵢuᵢ²."""
+    sizes = row_sizes(K)
+    frobenius = np.sqrt(np.einsum("ij,j,ij->i", K, 1 / sizes, K) @ (1 / sizes))
+    return np.asarray(sizes * max(frobenius, 1.0))
+
+
+class _Factor:
+    """Cholesky's factor of K plus a diagonal, on the feasible directions.
+
+    Where Σu = 0, one row's coefficient is minus the sum of the others. The shortest row takes
+    that part: centring on the mean would spread a far row's rounding over all of K.
+    """
+
+    def __init__(self, K: Floats, diagonal: Floats, affine: bool) -> None:
+        checkpoint()
+        self.origin = int(np.abs(K.diagonal()).argmin()) if affine else None
+        if (o := self.origin) is None:
+            H = K.copy()
+        else:
+            H = K - K[o]
+            H -= (K[o] - K[o, o] - diagonal[o])[:, None]
+            H[o], H[:, o], H[o, o] = 0.0, 0.0, 1.0
+        H.flat[:: len(H) + 1] += diagonal
+        with threaded_blas(len(H) > 1000):
+            self.L, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
+        self.exists = not failed
+
+    def solve(self, r: Floats) -> Floats:
+        """The feasible u that minimises ½uᵀHu − rᵀu."""
+        checkpoint()
+        r = r if self.origin is None else r - r[self.origin]
+        u: Floats = blas.dtrsv(self.L, blas.dtrsv(self.L, r, lower=1), lower=1, trans=1)
+        if self.origin is not None:
+            u[self.origin] = -u.sum()
+        return u
+
+
+def _least_eigenpair(K: Floats, shift: float, affine: bool) -> tuple[Floats, float]:
+    """By shift and invert, from a ``shift`` that is known to be too small to make K convex."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    n = len(K)
+    while not (factor := _Factor(K, np.full(n, shift := 8 * shift), affine)).exists:
+        del factor  # so that its memory can serve the next
+    if n <= DIRECT_ROWS:
+        values, vectors = eigh([factor.solve(unit) for unit in np.eye(n)])
+    else:
+        start = np.random.default_rng(0).standard_normal(n)
+        inverse = LinearOperator((n, n), factor.solve, dtype=np.float64)
+        values, vectors = eigsh(inverse, 1, which="LA", v0=start, ncv=40, tol=1e-8)
+    return vectors[:, -1], 1 / values[-1] - shift

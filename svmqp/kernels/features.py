@@ -8,10 +8,11 @@ import scipy.sparse as sp
 
 from svmqp.core.arrays import (
     Floats,
+    Frozen,
     Ints,
     Matrix,
+    column_offsets,
     dense,
-    exact_shift,
     is_sparse,
     shifted,
     squared_norms,
@@ -20,7 +21,7 @@ from svmqp.core.arrays import (
 )
 from svmqp.core.duplicates import first_equal_rows
 from svmqp.core.extended import accumulate
-from svmqp.core.space import Expansion, Space
+from svmqp.core.space import Space
 from svmqp.core.threads import chunks
 from svmqp.kernels.products import inner_products
 
@@ -33,7 +34,7 @@ REPEATED, PROBE = 0.04, 500
 
 
 @dataclass(frozen=True, eq=False)
-class LinearExpansion:
+class LinearExpansion(Frozen):
     """x ↦ w·(x − shift) + constant."""
 
     w: Floats
@@ -123,9 +124,6 @@ class Features(Space):
     def _pieces(self) -> list[slice]:
         return chunks(self.n, PIECE // max(self.d, 1) + 1)
 
-    def expansion(self, u: Floats, w: Floats | None) -> Expansion:
-        return LinearExpansion(self.combine(u) if w is None else w, np.zeros(0), 0.0)
-
 
 class LinearFeatures(Features):
     """The linear kernel's space: the caller's columns, centred, and a constant one if asked.
@@ -138,14 +136,15 @@ class LinearFeatures(Features):
         self.columns: Ints | slice = slice(None)
         if is_sparse(X) and X.shape[1] > X.shape[0] and _is_mostly_empty(X):
             X, self.columns = without_empty_columns(X)
-        self.shift = exact_shift(X) if movable else np.zeros(X.shape[1])
+        self.shift = column_offsets(X) if movable else np.zeros(X.shape[1])
         X = shifted(X, self.shift)
         if bias:
             constant = np.full((X.shape[0], 1), bias)
             X = sp.hstack([X, constant], format="csr") if is_sparse(X) else np.hstack([X, constant])
         super().__init__(sp.csr_array(X) if is_sparse(X) else X)
 
-    def _widen(self, values: Floats) -> Floats:
+    def widen(self, values: Floats) -> Floats:
+        """One value for each column in use, spread over the caller's columns."""
         wide = np.zeros(self.width)
         wide[self.columns] = values[: len(self.shift)]
         return wide
@@ -156,18 +155,6 @@ class LinearFeatures(Features):
         if self.bias:
             return np.append(inner, b / self.bias), 0.0
         return inner, b + float(inner @ self.shift)
-
-    def normal(self, w: Floats | None) -> Floats | None:
-        return None if w is None else self._widen(w)
-
-    def intercept(self, u: Floats, w: Floats | None) -> float:
-        w = self.combine(u) if w is None else w
-        return self.bias * float(w[-1]) if self.bias else -float(w @ self.shift)
-
-    def expansion(self, u: Floats, w: Floats | None) -> Expansion:
-        w = self.combine(u) if w is None else w
-        constant = self.intercept(u, w) if self.bias else 0.0
-        return LinearExpansion(self._widen(w), self._widen(self.shift), constant)
 
 
 def _is_mostly_empty(X: Matrix) -> bool:

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from svmqp.core.arrays import EPS, Floats, Ints, Matrix, largest
-from svmqp.core.space import Expansion, Space
-from svmqp.kernels.features import LinearExpansion
+from svmqp.core.space import Space
 from svmqp.kernels.gathering import gather
 from svmqp.kernels.products import sum_of_rows
 
@@ -34,11 +33,10 @@ def _factor_rows(K: Floats) -> Floats:
 
 @dataclass(eq=False)
 class StoredGram(Space):
-    """A kernel matrix in memory. ``constant`` has been added to the caller's."""
+    """A kernel matrix in memory."""
 
     K: Floats
     reach: Floats
-    constant: float = 0.0
     #: Whether the problem has an equality, under which only affine dependence counts.
     affine: bool = True
 
@@ -66,12 +64,6 @@ class StoredGram(Space):
         if len(rows) == self.n and (rows == np.arange(self.n)).all():
             return self
         return StoredGram(self.block(rows, rows), self.reach[rows])
-
-    def expansion(self, u: Floats, w: Floats | None) -> Expansion:
-        return LinearExpansion(u, np.zeros(0), self.intercept(u, w))
-
-    def intercept(self, u: Floats, w: Floats | None) -> float:
-        return self.constant * float(u.sum())
 
     def coordinates(self, rows: Ints) -> Matrix:
         return gram_coordinates(self.block(rows, rows), self.affine)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Matrix, dense, largest
+from svmqp.core.arrays import Floats, Frozen, Matrix, dense, largest
 from svmqp.core.duplicates import duplicate_groups
+from svmqp.core.evaluation import Evaluation, Evaluator, Normals
 from svmqp.core.extended import flint_precision
 from svmqp.core.monitor import checkpoint
-from svmqp.core.space import Expansion
 from svmqp.kernels.features import Features
 from svmqp.kernels.functions import RBF, Kernel, Linear, is_positive_by_construction
 
@@ -48,7 +48,7 @@ def _kernel(kernel: Any, bias: float, A: Any, B: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class PreciseExpansion:
+class PreciseExpansion(Frozen):
     """x ↦ Σ coefᵢ k(vectorsᵢ, x) + constant, with coefficients as (mantissa, exponent)."""
 
     kernel: Kernel
@@ -68,54 +68,96 @@ class PreciseExpansion:
             return total.astype(np.float64)
 
 
-class PreciseFeatures(Features):
+@dataclass(frozen=True, eq=False)
+class _Factor:
     """The rows as coordinates along the pivots, measured from row ``origin`` if there is one."""
 
-    def __init__(
-        self, X: Floats, kernel: Kernel, bias: float, L: Any, pivots: list[int], origin: int | None
-    ) -> None:
-        high = L.astype(np.float64)
-        super().__init__(high, (L - _exact(high)).astype(np.float64))
-        self._data, self._kernel, self._bias = X, kernel, bias
-        self._factor, self._pivots, self._origin = L[pivots], pivots, origin
+    L: Any
+    pivots: list[int]
+    origin: int | None
 
-    def _representer(self, w: Floats | None) -> tuple[Floats, Any, Any]:
-        """Rows, their coefficients and a constant that give the same function as w."""
-        assert w is not None
-        L, coef = self._factor, _exact(w)
-        for k in reversed(range(self.d)):
-            coef[k] = ((coef[k] - (L[k + 1 :, k] * coef[k + 1 :]).sum()) / L[k, k]).mid()
-        if self._origin is None:
-            return self._data[self._pivots], coef, _exact(0.0)
-        vectors = self._data[[*self._pivots, self._origin]]
-        coef = np.append(coef, _exact(0.0) - coef.sum())
-        exact = _exact(vectors)
-        return vectors, coef, -(_kernel(self._kernel, self._bias, exact, exact[-1]) * coef).sum()
+    def features(self) -> Features:
+        high = self.L.astype(np.float64)
+        return Features(high, (self.L - _exact(high)).astype(np.float64))
 
-    def expansion(self, u: Floats, w: Floats | None) -> Expansion:
+
+@dataclass(frozen=True, eq=False)
+class PreciseEvaluator(Evaluator):
+    """f from w on the features, which are found anew in the same order of pivots."""
+
+    X: Matrix
+    kernel: Kernel
+    bias: float
+    movable: bool
+    priority: Floats
+
+    def factor(self, work: float = np.inf) -> _Factor | None:
+        """Cholesky's factor of K, or None if it takes more ``work``."""
+        kernel, bias, (n, d) = self.kernel, self.bias, self.X.shape
+        weight = np.abs(self.priority) / (largest(self.priority) or 1.0) + 1e-8
+        origin = int(np.argmax(weight)) if self.movable else None
         with flint_precision(BITS):
-            vectors, coef, constant = self._representer(w)
+            rows = _exact(dense(self.X))
+            base = rows[:, 0] * 0 if origin is None else _kernel(kernel, bias, rows, rows[origin])
+            corner = 0 if origin is None else base[origin]
+            diagonal = _kernel(kernel, bias, rows, rows)
+            negligible = DEPENDENT * (diagonal + corner).astype(np.float64)
+            remaining = diagonal - 2 * base + corner
+            L, pivots = np.empty((n, 0), dtype=object), list[int]()
+            while (open_rows := (left := remaining.astype(np.float64)) > negligible).any():
+                checkpoint("raising the precision")
+                if _work(n, d, len(pivots)) > work:
+                    return None
+                p = int(np.argmax(np.where(open_rows, left * weight, -1.0)))
+                column = _kernel(kernel, bias, rows, rows[p]) - base - base[p] + corner - L @ L[p]
+                column = _centres(column / remaining[p].mid().sqrt())
+                # Exact zeros keep rows that are dependent exactly so after rounding.
+                column[column.astype(np.float64) ** 2 <= DEPENDENT * negligible] *= 0
+                column[~open_rows] *= 0
+                L = np.column_stack([L, column])
+                remaining = _centres(remaining - column * column)
+                pivots.append(p)
+        return _Factor(L, pivots, origin)
+
+    def __call__(self, u: Floats, w: Floats | None) -> Evaluation:
+        factor = self.factor()
+        assert factor is not None
+        assert w is not None
+        with flint_precision(BITS):
+            rows, normal = factor.features(), None
+            vectors, coef, constant = self._representer(factor, w)
             *parts, last = (
                 (int(m), int(e)) for m, e in (c.mid().man_exp() for c in [*coef, constant])
             )
-        return PreciseExpansion(self._kernel, self._bias, vectors, parts, last)
+            intercept = float(constant + coef.sum() * self.bias * self.bias)
+            if type(self.kernel) is Linear:
+                normal = np.asarray((_exact(vectors) * coef[:, None]).sum(axis=0), np.float64)
+        return Evaluation(
+            PreciseExpansion(self.kernel, self.bias, vectors, parts, last),
+            values=rows.values(u, w),
+            terms=rows.terms(u, w),
+            kernel_terms=rows.terms(u, None),
+            intercept=intercept,
+            normals=Normals(w, rows.combine(u), rows.column_terms(u)),
+            w=normal,
+        )
 
-    def intercept(self, u: Floats, w: Floats | None) -> float:
-        with flint_precision(BITS):
-            _, coef, constant = self._representer(w)
-            return float(constant + coef.sum() * self._bias * self._bias)
-
-    def normal(self, w: Floats | None) -> Floats | None:
-        if type(self._kernel) is not Linear:
-            return None
-        with flint_precision(BITS):
-            vectors, coef, _ = self._representer(w)
-            return np.asarray((_exact(vectors) * coef[:, None]).sum(axis=0), dtype=np.float64)
+    def _representer(self, factor: _Factor, w: Floats) -> tuple[Floats, Any, Any]:
+        """Rows, their coefficients and a constant that give the same function as w."""
+        L, coef = factor.L[factor.pivots], _exact(w)
+        for k in reversed(range(len(w))):
+            coef[k] = ((coef[k] - (L[k + 1 :, k] * coef[k + 1 :]).sum()) / L[k, k]).mid()
+        if factor.origin is None:
+            return dense(self.X[factor.pivots]), coef, _exact(0.0)
+        vectors = dense(self.X[[*factor.pivots, factor.origin]])
+        coef = np.append(coef, _exact(0.0) - coef.sum())
+        exact = _exact(vectors)
+        return vectors, coef, -(_kernel(self.kernel, self.bias, exact, exact[-1]) * coef).sum()
 
 
 def precise_features(
     X: Matrix, kernel: Kernel, priority: Floats, *, movable: bool, bias: float, work: float
-) -> PreciseFeatures | None:
+) -> Features | None:
     """The precise space, or None for a user's kernel or a problem that takes more ``work``.
 
     Rows of high ``priority`` become pivots first. Their coordinates are then few and small,
@@ -129,31 +171,13 @@ def precise_features(
         least_rank = min(least_rank, int(duplicate_groups(X).max()) + 1)
     if _work(n, d, least_rank) > work:
         return None
-    X = dense(X)
-    weight = np.abs(priority) / (largest(priority) or 1.0) + 1e-8
-    origin = int(np.argmax(weight)) if movable else None
+    evaluator = PreciseEvaluator(X, kernel, bias, movable, priority)
+    if (factor := evaluator.factor(work)) is None:
+        return None
     with flint_precision(BITS):
-        rows = _exact(X)
-        base = rows[:, 0] * 0 if origin is None else _kernel(kernel, bias, rows, rows[origin])
-        corner = 0 if origin is None else base[origin]
-        diagonal = _kernel(kernel, bias, rows, rows)
-        negligible = DEPENDENT * (diagonal + corner).astype(np.float64)
-        remaining = diagonal - 2 * base + corner
-        L, pivots = np.empty((n, 0), dtype=object), list[int]()
-        while (open_rows := (left := remaining.astype(np.float64)) > negligible).any():
-            checkpoint("raising the precision")
-            if _work(n, d, len(pivots)) > work:
-                return None
-            p = int(np.argmax(np.where(open_rows, left * weight, -1.0)))
-            column = _kernel(kernel, bias, rows, rows[p]) - base - base[p] + corner - L @ L[p]
-            column = _centres(column / remaining[p].mid().sqrt())
-            # Exact zeros keep rows that are dependent exactly so after rounding.
-            column[column.astype(np.float64) ** 2 <= DEPENDENT * negligible] *= 0
-            column[~open_rows] *= 0
-            L = np.column_stack([L, column])
-            remaining = _centres(remaining - column * column)
-            pivots.append(p)
-        return PreciseFeatures(X, kernel, bias, L, pivots, origin)
+        space = factor.features()
+    space.evaluator = evaluator
+    return space
 
 
 def _work(n: int, d: int, rank: int) -> float:

@@ -8,15 +8,16 @@ import numpy as np
 from scipy.linalg import eigh
 
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, Matrix, dense, freeze, is_sparse, largest
+from svmqp.core.arrays import EPS, Floats, Frozen, Matrix, dense, is_sparse, largest
 from svmqp.core.errors import InputError
-from svmqp.kernels.convexity import symmetrised
-from svmqp.kernels.functions import Kernel, Precomputed
+from svmqp.core.ownership import detached
+from svmqp.kernels.consistency import require_pointwise, symmetrised
+from svmqp.kernels.functions import Kernel, Precomputed, is_built_in
 from svmqp.kernels.tiling import checked_block
 
 
 @dataclass(frozen=True, eq=False)
-class RepairedKernel:
+class RepairedKernel(Frozen):
     """k̃(x, x′) = φ(x)·φ(x′), with φ(x) = Vᵀ k(X, x) / √abs(Λ) over the kept eigenpairs of K.
 
     Attributes
@@ -81,10 +82,14 @@ def repair_kernel(kernel: Kernel, X: Any, *, method: str = "clip") -> RepairedKe
     if not callable(kernel) or isinstance(kernel, type):
         message = f"kernel must be a callable such as svmqp.Sigmoid(0.1), not {kernel!r}."
         raise InputError(message, argument="kernel", value=kernel)
-    X = freeze(checks.objects(X))
+    X = checks.objects(X)
+    X = detached(X) if X.ndim == 1 else X
     n = X.shape[0]
     checks.fits_in_memory(n, n, "The Gram matrix to repair", "Repair on a sample of the rows")
-    values, vectors = eigh(symmetrised(_block(kernel, X, X), "kernel"))
+    K = _block(kernel, X, X)
+    if not is_built_in(kernel):
+        require_pointwise(kernel, X, K, np.arange(n))
+    values, vectors = eigh(symmetrised(K, "kernel"))
     noise = n * EPS * largest(values)  # below this, an eigenvalue's sign is rounding
     kept = (np.abs(values) if method == "flip" else values) > noise
     if not kept.any():
@@ -93,7 +98,7 @@ def repair_kernel(kernel: Kernel, X: Any, *, method: str = "clip") -> RepairedKe
         )
         raise InputError(message, argument="kernel")
     change = float(np.linalg.norm(np.abs(values) * kept - values) / np.linalg.norm(values))
-    return RepairedKernel(kernel, method, change, X, freeze(values[kept]), freeze(vectors[:, kept]))
+    return RepairedKernel(kernel, method, change, X, values[kept], vectors[:, kept])
 
 
 def _block(kernel: Kernel, A: Matrix, X: Matrix) -> Floats:

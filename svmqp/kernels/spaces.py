@@ -1,14 +1,25 @@
-"""Choose and build the space for a kernel and its rows."""
-
-from typing import Any
+"""Choose and build the space for a kernel and its rows, and the evaluator that will judge it."""
 
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, Matrix, exact_shift, is_sparse, shifted, squared_norms
+from svmqp.core.arrays import (
+    Floats,
+    Ints,
+    Matrix,
+    exact_shift,
+    freeze,
+    is_sparse,
+    median,
+    shifted,
+    squared_norms,
+)
 from svmqp.core.errors import InputError
 from svmqp.core.space import Space
+from svmqp.core.threads import chunks
 from svmqp.kernels import convexity
+from svmqp.kernels.consistency import require_pointwise, row_sizes, symmetrised
+from svmqp.kernels.evaluators import FormulaEvaluator, GramEvaluator, LinearEvaluator
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import (
     RBF,
@@ -26,6 +37,10 @@ from svmqp.kernels.tiling import Tiling
 SMALL_ROWS = 1200
 #: Rows up to which a kernel that may be indefinite is stored and tested whole.
 TESTED_ROWS = 4000
+#: A dent deeper than this share of the diagonal comes from values with fewer digits than float64.
+COARSE = 1e-10
+#: Within this many of a Gaussian kernel's widths, the rounding of x − centre does not show.
+NEAR = 16.0
 
 
 def build_space(
@@ -42,42 +57,58 @@ def build_space(
     bias
         The value of one more, constant feature; 0 for none.
     """
+    space: Space
     if type(kernel) is Linear:
-        return LinearFeatures(X, movable=movable, bias=bias)
+        space = LinearFeatures(X, movable=movable, bias=bias)
+        space.evaluator = LinearEvaluator(X, movable, bias)
+        return space
+    tiling = Tiling(kernel, bias**2)
     if type(kernel) is Precomputed:
-        return _tested(X + bias**2 if bias else X, used, affine, convexity.USER_ROUNDING, bias**2)
-    if not is_positive_by_construction(kernel):
-        return _unproven(Tiling(kernel, bias**2), X, used, affine)
-    space = _gaussian(X, kernel, movable, bias) if type(kernel) is RBF else _power(X, kernel, bias)
-    space.affine = affine
+        space, dent = _tested(X, tiling, used, affine)
+        space.evaluator = GramEvaluator(X, tiling, X, dent)
+        return space
+    if is_positive_by_construction(kernel):
+        return _formula(X, tiling, affine, movable)
+    if X.shape[0] <= TESTED_ROWS:
+        return _stored(X, tiling, used, affine)
+    return _sampled(X, tiling, used, affine)
+
+
+def _formula(X: Matrix, tiling: Tiling, affine: bool, movable: bool) -> TiledGram:
+    """A Gaussian or polynomial kernel."""
+    kernel, rows, shift = tiling.kernel, X, np.zeros(0)
+    if type(kernel) is RBF:
+        shift = exact_shift(X) if is_sparse(X) else _coarse_centre(X, kernel.gamma)
+        rows = shifted(X, shift)
+        norms = kernel.gamma * squared_norms(rows)
+        # With a small γ most values are nearly 1, and K − 1 keeps the digits that matter.
+        if movable and min(norms.mean(), 4 * median(norms)) < 0.25:
+            tiling = Tiling(kernel, -1.0)
+        reach, diagonal = tiling.reach(rows), np.full(len(norms), 1 + tiling.constant)
+    else:
+        reach = tiling.reach(X)
+        _require_in_range(diagonal := reach * reach)
+    space = TiledGram(tiling, rows, diagonal, reach, affine)
+    space.evaluator = FormulaEvaluator(X, tiling, shift)
     if space.n <= SMALL_ROWS:
-        space.stored = StoredGram(space.tiling.square(space.X), space.reach)
+        space.stored = StoredGram(tiling.square(rows), reach)
     return space
 
 
-def _gaussian(X: Matrix, kernel: RBF, movable: bool, bias: float) -> TiledGram:
-    shift = exact_shift(X) if is_sparse(X) else _coarse_mean(X)
-    X = shifted(X, shift)
-    norms = kernel.gamma * squared_norms(X)
-    # With a small γ every value is nearly 1, and K − 1 keeps the digits that matter.
-    constant = -1.0 if movable and norms.mean() < 0.25 else bias**2
-    bound = np.minimum(1.0, 2 * (norms + norms.max())) if constant < 0 else 1.0 + constant
-    ones = np.ones(len(norms))
-    return TiledGram(Tiling(kernel, constant), X, shift, ones + constant, ones * np.sqrt(bound))
+def _coarse_centre(X: Floats, gamma: float) -> Floats:
+    """Each column's median to a quarter of its spread: so few bits seldom make x − centre round."""
+    sample = np.sort(X[:: max(1, len(X) // 64)], axis=0)
+    quarter = len(sample) // 4
+    middle, spread = sample[len(sample) // 2], sample[-1 - quarter] - sample[quarter]
+    step = np.ldexp(1.0, np.frexp(spread)[1] - 3)
+    centre = np.where(spread > 0, np.round(middle / step) * step, middle)
+    for j in (gamma * centre**2 > NEAR**2).nonzero()[0]:
+        if ((X[:, j] - centre[j]) + centre[j] != X[:, j]).any():
+            centre[j] = 0.0
+    return np.asarray(centre)
 
 
-def _coarse_mean(X: Floats) -> Floats:
-    """Each column's mean to a quarter of its spread: so few bits seldom make x − mean round."""
-    sample = X[:: max(1, len(X) // 256)]
-    mean = sample.mean(axis=0)
-    spread = np.abs(sample - mean).mean(axis=0)
-    step = np.ldexp(1.0, np.frexp(spread)[1] - 2)
-    return np.asarray(np.where(spread > 0, np.round(mean / step) * step, mean))
-
-
-def _power(X: Matrix, kernel: Any, bias: float) -> TiledGram:
-    with np.errstate(over="ignore"):
-        diagonal = kernel.of_product(squared_norms(X)) + bias**2
+def _require_in_range(diagonal: Floats) -> None:
     if not diagonal.max() <= checks.MAX_MAGNITUDE:
         row = int(np.argmax(diagonal))
         message = (
@@ -85,35 +116,60 @@ def _power(X: Matrix, kernel: Any, bias: float) -> TiledGram:
             f"{checks.MAX_MAGNITUDE:g}. Scale the features, or lower gamma or the degree."
         )
         raise InputError(message, argument="kernel", row=row, value=diagonal[row])
-    return TiledGram(Tiling(kernel, bias**2), X, np.zeros(0), diagonal, np.sqrt(diagonal))
 
 
-def _tested(K: Floats, used: Ints, affine: bool, rounding: float, constant: float) -> StoredGram:
-    space = StoredGram(K, _reach(K), constant, affine)
-    tested = K if len(used) == len(K) else space.block(used, used)
-    convexity.require_convex(tested, used, len(K), affine=affine, rounding=rounding)
-    return space
+def _tested(
+    K: Floats, tiling: Tiling, used: Ints, affine: bool
+) -> tuple[StoredGram, convexity.Dent | None]:
+    """The space of a whole matrix, with the tiling's constant, and shifted if it has a dent."""
+    n, K = len(K), K + tiling.constant if tiling.constant else K
+    rounded = type(tiling.kernel) is Precomputed or not is_built_in(tiling.kernel)
+    block = K if len(used) == n else K[np.ix_(used, used)]
+    dent = convexity.find_dent(block, used, n, affine=affine, rounded=rounded)
+    if dent is not None:
+        K = K.copy()
+        K.flat[:: n + 1] -= dent.curvature
+    return StoredGram(K, _reach(K), affine), dent
 
 
 def _reach(K: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.maximum(K.max(axis=1), -K.min(axis=1))))
+    """r with abs(Kᵢⱼ) ≤ rᵢrⱼ. If K is positive semidefinite, no far row adds to another's r."""
+    scale = np.sqrt(row_sizes(K))
+    peaks = [(np.abs(K[rows]) / scale).max(axis=1) for rows in chunks(len(K), 256)]
+    return np.asarray(np.sqrt(scale * np.concatenate(peaks)))
 
 
-def _unproven(tiling: Tiling, X: Matrix, used: Ints, affine: bool) -> TiledGram:
-    """A sigmoid or a user's kernel. Large ones are tested in random blocks, then probed whole."""
-    n = X.shape[0]
-    rounding = convexity.OWN_ROUNDING if is_built_in(tiling.kernel) else convexity.USER_ROUNDING
-    if n <= TESTED_ROWS:
-        K = convexity.symmetrised(tiling.block(X, X), "kernel")
-        stored = _tested(K, used, affine, rounding, 0.0)
-        return TiledGram(tiling, X, np.zeros(0), stored.diagonal, stored.reach, affine, stored)
+def _block(kernel: Kernel, X: Matrix, rows: Ints) -> Floats:
+    """The Gram matrix of some rows, if the kernel is a symmetric function of two rows."""
+    K = Tiling(kernel).block(X[rows], X[rows])
+    if not is_built_in(kernel):
+        require_pointwise(kernel, X, K, rows)
+    return symmetrised(K, "kernel", rows)
+
+
+def _stored(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
+    """A sigmoid or a user's kernel, tested whole."""
+    K = freeze(_block(tiling.kernel, X, np.arange(X.shape[0])))
+    stored, dent = _tested(K, tiling, used, affine)
+    space = TiledGram(tiling, X, stored.diagonal, stored.reach, affine, stored)
+    space.evaluator = GramEvaluator(X, tiling, None if is_built_in(tiling.kernel) else K, dent)
+    return space
+
+
+def _sampled(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
+    """The same on many rows: tested in random blocks, and then probed whole."""
+    n, dents = X.shape[0], []
     diagonal, reach = np.empty(n), np.empty(n)
     for rows in np.array_split(np.random.default_rng(0).permutation(n), 2 * n // TESTED_ROWS):
-        K = convexity.symmetrised(tiling.block(X[rows], X[rows]), "kernel", rows)
+        K = _block(tiling.kernel, X, rows) + tiling.constant
         diagonal[rows], reach[rows] = K.diagonal(), _reach(K)
-        kept = np.flatnonzero(np.isin(rows, used))
-        if kept.size:
-            block = K[np.ix_(kept, kept)]
-            convexity.require_convex(block, rows[kept], n, affine=affine, rounding=rounding)
-    convexity.probe_convex(tiling, X[used], used, n, affine=affine, rounding=rounding)
-    return TiledGram(tiling, X, np.zeros(0), diagonal, reach, affine)
+        if (kept := np.flatnonzero(np.isin(rows, used))).size:
+            block, rounded = K[np.ix_(kept, kept)], not is_built_in(tiling.kernel)
+            dents.append(convexity.find_dent(block, rows[kept], n, affine=affine, rounded=rounded))
+    sizes = np.where(reach > 0, reach**2, 1.0)
+    dent = convexity.deepest([*dents, convexity.probe(tiling, X, used, sizes, affine)])
+    if dent and -dent.curvature > COARSE * median(sizes) and n <= convexity.WHOLE_ROWS:
+        return _stored(X, tiling, used, affine)  # only the whole matrix gives the least shift
+    space = TiledGram(tiling, X, diagonal, reach, affine)
+    space.evaluator = GramEvaluator(X, tiling, None, dent, "sampled", affine)
+    return space

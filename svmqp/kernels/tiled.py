@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Floats, Ints, Matrix, largest
+from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.duplicates import duplicate_groups, first_equal_rows
 from svmqp.core.space import Space
 from svmqp.kernels.functions import RBF, Polynomial, is_built_in
@@ -15,15 +15,13 @@ from svmqp.kernels.gram import STORED_ROWS, StoredGram, gram_coordinates, mixed
 from svmqp.kernels.products import product_cost, sum_of_rows
 from svmqp.kernels.row_cache import RowCache
 from svmqp.kernels.running import RunningProduct
-from svmqp.kernels.tiling import KernelExpansion, Tiling
+from svmqp.kernels.tiling import Tiling
 from svmqp.kernels.triangle import Triangle
 
 #: Operations in an inner product from which a kernel value is cheaper to keep than to compute.
 DEAR = 80
 #: Rows up to which the cache holds enough of them to help.
 CACHED_ROWS = 25_000
-#: Rows on which the certificate compares the kept sums with new ones.
-SPOT_CHECKS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +38,13 @@ class _Kept:
 
 @dataclass(eq=False)
 class TiledGram(Space):
-    """The kernel matrix of the rows X, which are the caller's less ``shift``.
+    """The kernel matrix of the rows X, which may be the caller's less a centre.
 
     It keeps the last block that it was restricted to, and each row's last product.
     """
 
     tiling: Tiling
     X: Matrix
-    shift: Floats
     diagonal: Floats
     reach: Floats
     affine: bool = True
@@ -105,13 +102,6 @@ class TiledGram(Space):
     def values(self, u: Floats, w: Floats | None) -> Floats:
         return self.dot(u) if self.stored is None else self.stored.values(u, w)
 
-    def discrepancy(self, u: Floats, values: Floats) -> float:
-        if self.stored is not None:
-            return 0.0
-        rows = np.linspace(0, self.n - 1, SPOT_CHECKS).astype(np.intp)
-        fresh = self.expansion(u, None)
-        return largest(self.tiling.apply(fresh.vectors, fresh.coef, self.X[rows]) - values[rows])
-
     def _merged(self, u: Floats) -> Floats:
         return u if self.twins is None else np.bincount(self.twins, u, self.n).astype(np.float64)
 
@@ -139,21 +129,12 @@ class TiledGram(Space):
         self._kept = kept = None  # so that its memory can serve the next
         if len(rows) > STORED_ROWS:
             self._cache = None  # for good, as the triangle needs its memory
-            parts = self.X[rows], self.shift, self.diagonal[rows], self.reach[rows]
+            parts = self.X[rows], self.diagonal[rows], self.reach[rows]
             return _LargeBlock(self.tiling, *parts)
         gram, places = StoredGram(self.block(rows, rows), self.reach[rows]), np.full(self.n, -1)
         places[self._leaders[rows]] = np.arange(len(rows))
         self._kept = _Kept(gram, rows, places[self._leaders])
         return gram
-
-    def expansion(self, u: Floats, w: Floats | None) -> KernelExpansion:
-        u = self._merged(u)
-        used = mixed(np.flatnonzero(u))
-        return KernelExpansion(self.tiling, self.X[used], u[used], self.shift)
-
-    def intercept(self, u: Floats, w: Floats | None) -> float:
-        # A negative constant only moves the origin, where Σu = 0; a positive one is a feature.
-        return max(self.tiling.constant, 0.0) * float(u.sum())
 
     def coordinates(self, rows: Ints) -> Matrix:
         if type(self.tiling.kernel) is RBF:  # distinct rows are independent, however close

@@ -1,14 +1,24 @@
 """Any kernel, built in or the user's, as blocks and as sums over rows."""
 
+import math
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix, dense, is_sparse, shifted
+from svmqp.core.arrays import (
+    Floats,
+    Frozen,
+    Matrix,
+    dense,
+    is_sparse,
+    shifted,
+    squared_norms,
+    typical,
+)
 from svmqp.core.errors import InputError
-from svmqp.kernels.functions import FormulaKernel, Kernel, is_built_in
+from svmqp.kernels.functions import RBF, FormulaKernel, Kernel, Polynomial, is_built_in
 from svmqp.kernels.sweeps import Tiles
 
 
@@ -42,6 +52,20 @@ class Tiling:
         """Σᵢ uᵢ k(aᵢ, b) for each row b of B. Each column of u gives a sum of its own."""
         return self.tiles(A, B).apply(u)
 
+    def reach(self, X: Matrix) -> Floats:
+        """r with abs(Kᵢⱼ) ≤ rᵢrⱼ for a polynomial or Gaussian kernel. A far row has its own."""
+        kernel = cast(Polynomial | RBF, self.kernel)
+        if isinstance(kernel, Polynomial):
+            with np.errstate(over="ignore"):
+                return np.asarray(np.sqrt(kernel.of_product(squared_norms(X)) + self.constant))
+        if self.constant >= 0:
+            return np.full(X.shape[0], math.sqrt(1 + self.constant))
+        # 1 − k(a, b) is at most 1, and at most 2γ(‖a‖² + ‖b‖²).
+        norms = kernel.gamma * squared_norms(X)
+        if not (usual := min(typical(norms), 0.5)):
+            return norms
+        return np.minimum(2 * (norms + usual), 1.0) / math.sqrt(2 * usual)
+
 
 def checked_block(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
     block, shape = kernel(A, B), (A.shape[0], B.shape[0])
@@ -56,7 +80,7 @@ def checked_block(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelExpansion:
+class KernelExpansion(Frozen):
     """x ↦ Σ coefᵢ k(vectorsᵢ, x − shift), over the support vectors."""
 
     tiling: Tiling

@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, largest
+from svmqp.core.arrays import Floats, largest, typical
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.core.errors import InputError, NotCertifiedError
+from svmqp.core.kkt import TERM_SHARE
 from svmqp.core.qp import QP, QPResult, QPSolver
 from svmqp.solvers.cvxopt import solve_cvxopt
 from svmqp.solvers.cvxpy import DEFAULT, CVXPYSolver
 
 #: The finish only polishes. A proposal whose relative KKT residual exceeds this is refused.
 MAX_RESIDUAL = 1e-2
+#: A sum that cancels to less than this share of its terms is beyond a general solver's digits.
+CANCELLING = 1e-4
 REMEDY = "Use solver='native', scale the features, or tighten the solver's tolerance"
 
 
@@ -70,10 +73,14 @@ def admit(problem: Canonical, v: Floats, w: Floats | None, name: str) -> Proposa
     box, space, u = problem.box, problem.space, problem.coef(v)
     values = space.values(u, w)
     unit, r = problem.unit(values), problem.residual(v, values)
-    scale = max(largest(v), min(problem.natural_size(), largest(box.cap)))
+    # One heavy row, and the one that balances it, must not set the size of all multipliers.
+    scale = max(
+        np.sort(np.abs(np.append(v, [0, 0, 0])))[-3], min(problem.natural_size(), typical(box.cap))
+    )
     if not box.t.any():  # with no targets, f may be 0 and have no size of its own
-        unit = max(unit, 1e-4 * largest(space.terms(u, None)))
-    near = MAX_RESIDUAL * scale
+        unit = max(unit, CANCELLING * typical(space.terms(u, None)[problem.rows]))
+    sizes = np.maximum(scale, np.abs(v))
+    near = MAX_RESIDUAL * sizes
     firm = np.where(v - box.lo <= near, box.lo, np.where(box.hi - v <= near, box.hi, v))
     # A variable with a tiny range is near both of its bounds, and so has no say.
     heard = np.flatnonzero(box.cap > 2 * near)
@@ -84,13 +91,15 @@ def admit(problem: Canonical, v: Floats, w: Floats | None, name: str) -> Proposa
     else:
         disagreement = voters.violation(firm[heard], r[heard]).max(initial=0.0)
     residuals = {
-        "bounds": largest(v - box.clip(v)) / scale,
-        "equality": largest(box.totals - box.sums(v)) / scale,
+        "bounds": largest((v - box.clip(v)) / sizes),
+        "equality": largest(
+            (box.totals - box.sums(v)) / (scale + TERM_SHARE * box.sums(np.abs(v)))
+        ),
         "margin conditions": disagreement / unit,
     }
     if w is not None and (implied := space.combine(u)) is not None:
-        size = np.linalg.norm(w) + 1e-4 * np.linalg.norm(space.reach * u)
-        size += unit / (largest(space.reach) or 1.0)
+        size = np.linalg.norm(w) + CANCELLING * np.linalg.norm(space.reach * u)
+        size += unit / (typical(space.reach[problem.rows]) or 1.0)
         residuals["stationarity"] = float(np.linalg.norm(w - implied) / size)
     require_small(residuals, name)
     b = voters.intercepts(firm[heard], r[heard])

@@ -3,8 +3,10 @@
 import numpy as np
 from hypothesis import assume
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 
 import svmqp
+from svmqp.core.arrays import dense
 
 SOLVERS = ("native", "cvxopt", "cvxpy")
 NO_OPTIMUM = (svmqp.NotSeparableError, svmqp.BudgetError, svmqp.InputError)
@@ -46,6 +48,53 @@ def assert_optimal_on_the_textbook_qps(solution):
         value = qp.objective(point.x) * (1 if form == "primal" else -1)
         terms = abs(point.x) @ (abs(qp.P) @ abs(point.x) + abs(qp.q))
         assert abs(value - solution.objective) <= 1e-9 * abs(value) + 1e-14 * max(terms, 1), form
+
+
+def gram_columns(problem, columns):
+    """Some columns of K, from the textbook formula and with none of svmqp's kernel code."""
+    kernel, X = problem.kernel, dense(problem.X)
+    if isinstance(kernel, svmqp.Precomputed):
+        return X[:, columns]
+    if isinstance(kernel, svmqp.RBF):
+        return np.exp(-kernel.gamma * cdist(X, X[columns], "sqeuclidean"))
+    if isinstance(kernel, svmqp.Polynomial):
+        return (kernel.gamma * (X @ X[columns].T) + kernel.coef0) ** kernel.degree
+    return X @ X[columns].T if isinstance(kernel, svmqp.Linear) else kernel(X, X[columns])
+
+
+def assert_optimal(solution, tol=1e-8):
+    """The KKT conditions, written out again on the solution's multipliers, b, ρ, ε and C."""
+    problem, u = solution.problem, solution.dual_coef
+    pages = np.array_split(solution.support, len(solution.support) // 1000 + 1)
+    f = sum(gram_columns(problem, page) @ u[page] for page in pages) + solution.b
+    f = f + solution.certificate.kernel_shift * u
+    C = solution.C_interval[0] if hasattr(problem, "budget") else getattr(problem, "C", 1.0)
+    C = np.inf if isinstance(problem, svmqp.MaximalMargin) else C
+    cap = np.where(problem.weights > 0, C, 0.0) * problem.weights
+    if hasattr(solution, "alpha_star"):
+        alpha, unit = np.array([solution.alpha, solution.alpha_star]), problem.y.std()
+        shortfall = np.array([problem.y - f, f - problem.y]) - solution.epsilon
+    elif isinstance(problem, svmqp.OneClass):
+        alpha, unit, shortfall = solution.alpha, solution.rho, -f
+    else:
+        alpha, unit = solution.alpha, getattr(solution, "rho", 1.0)
+        shortfall = unit - problem.signs * f
+    if problem.loss == "squared":
+        shortfall, cap = shortfall - alpha / (2 * cap), np.inf
+    assert ((alpha >= 0) & (alpha <= cap)).all()
+    assert (shortfall[alpha < cap] <= tol * unit).all()
+    assert (shortfall[alpha > 0] >= -tol * unit).all()
+    if problem.intercept == "penalised":
+        assert abs(solution.b - problem.intercept_scaling**2 * u.sum()) <= tol * unit
+    elif problem.intercept == "none":
+        assert solution.b == 0
+    elif not isinstance(problem, svmqp.OneClass):
+        assert abs(u.sum()) <= 1e-13 * alpha.sum()
+    if hasattr(problem, "nu"):
+        assert_allclose(alpha.sum(), C * problem.nu * problem.weights.sum(), rtol=1e-12)
+    if hasattr(problem, "budget"):
+        assert_allclose(shortfall.clip(0).sum(), problem.budget, rtol=tol)
+    assert_same_values(values(solution) + solution.certificate.kernel_shift * u, f)
 
 
 def blobs(n=40, d=3, distance=1.5, seed=0):

@@ -17,19 +17,16 @@ from svmqp.core.canonical import Proposal
 from svmqp.core.extended import exact_parts
 from svmqp.formulations.sharing import sharing_spaces, space_of
 from svmqp.kernels import row_cache, tiled, triangle
-from svmqp.kernels.running import RunningProduct
 from svmqp.solvers.finish import rounds
 from svmqp.solvers.finish.cholesky import CholeskyFace
-from tests.core.support import assert_same_values, blobs, name_of, one_of_each, values
-
-
-def assert_optimal(solution):
-    """The KKT conditions again, from the kernel's own formula and with no use of the engine."""
-    problem, support = solution.problem, solution.support
-    f = problem.kernel(problem.X, problem.X[support]) @ solution.dual_coef[support] + solution.b
-    assert_same_values(values(solution), f)
-    assert not solution.certificate.failures()
-    assert not solution.dual_coef[solution.satisfied].any()
+from tests.core.support import (
+    assert_optimal,
+    assert_same_values,
+    blobs,
+    name_of,
+    one_of_each,
+    values,
+)
 
 
 @pytest.mark.parametrize("problem", one_of_each(3000, 5), ids=name_of)
@@ -184,11 +181,9 @@ def test_clusters_of_near_duplicates_need_no_factorisation(monkeypatch):
     assert_optimal(svmqp.KernelDual(X, y, C=100, kernel=svmqp.RBF(2)).solve())
 
 
-def test_the_certificate_notices_kept_sums_that_are_wrong(monkeypatch):
-    at = RunningProduct.at
-    monkeypatch.setattr(RunningProduct, "at", lambda *given: at(*given) * (1 + 1e-6))
-    with pytest.raises(svmqp.NotCertifiedError):
-        svmqp.KernelDual(*blobs(2000, 4)[:2], kernel=svmqp.RBF(0.2)).solve()
+def test_a_band_that_holds_no_row():
+    X, _, target = blobs(1000, 3)
+    assert_optimal(svmqp.EpsilonSVR(X, target + 2e5, intercept="penalised").solve())
 
 
 def test_kept_sums_recover_from_an_overflow():

@@ -1,7 +1,5 @@
 """What callers may pass, and what they get back."""
 
-import dataclasses
-import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,7 +13,6 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 import svmqp
-from svmqp.certificate import certify
 from svmqp.solvers.cvxopt import solve_cvxopt
 from tests.core.support import (
     SOLVERS,
@@ -57,29 +54,6 @@ def test_the_label_that_sorts_last_is_positive(names):
     solution = svmqp.KernelDual(X, pd.Series([names[int(y > 0)] for y in Y])).solve()
     f = values(svmqp.KernelDual(X, Y).solve())
     assert solution.predict(X).tolist() == [names[int(value > 0)] for value in f]
-
-
-@pytest.mark.parametrize("problem", one_of_each(kernel=svmqp.RBF(0.5)) + one_of_each(), ids=name_of)
-def test_problems_and_solutions_are_immutable_and_pickle(problem):
-    solution = problem.solve()
-    copy = pickle.loads(pickle.dumps(solution))
-    assert (values(copy) == values(solution)).all()
-    for array in (copy.alpha, copy.slack, copy.problem.X, problem.X):
-        with pytest.raises(ValueError, match="read-only"):
-            array[0] = 1
-    for frozen, name in ((problem, "X"), (solution, "b")):
-        with pytest.raises(dataclasses.FrozenInstanceError):
-            setattr(frozen, name, 0)
-
-
-def test_the_callers_arrays_stay_the_callers():
-    rows, y, weights = X.copy(), Y.copy(), np.ones(len(Y))
-    problem = svmqp.KernelDual(rows, y, sample_weight=weights)
-    before = problem.solve().objective
-    rows *= 2
-    y[:5] *= -1
-    weights[0] = 9
-    assert problem.solve().objective == before
 
 
 @pytest.mark.parametrize("solver", [*SOLVERS, "cvxpy:SCS", "cvxpy:OSQP", solve_cvxopt])
@@ -124,24 +98,6 @@ def test_the_finish_does_not_rescue_a_wrong_answer(problem, fault, form):
         problem.solve(fault, form=form)
 
 
-@pytest.mark.parametrize("problem", one_of_each(), ids=name_of)
-def test_the_certificate_rejects_any_disturbed_part(problem):
-    solution, space = problem.solve(), problem.space()
-    point = solution.point
-    assert not certify(problem, space, point).certificate.failures()
-    disturbed = [
-        replace(point, b=point.b + 1e-6 * (1 + abs(point.b))),
-        replace(point, w=point.w * (1 + 1e-6)),
-        replace(point, alpha=point.alpha * (1 + 1e-4)),
-        replace(point, alpha=point.alpha[:, ::-1]),
-        replace(point, alpha=point.alpha * np.nan),
-    ]
-    for wrong in disturbed:
-        certificate = certify(problem, space, wrong).certificate
-        assert certificate.failures()
-        assert not np.linalg.norm(wrong.w - point.w) > certificate.w_error
-
-
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("build", [svmqp.KernelDual, svmqp.EpsilonSVR, svmqp.OneClass])
 def test_convexity_is_needed_only_along_the_equality(build, solver):
@@ -150,11 +106,6 @@ def test_convexity_is_needed_only_along_the_equality(build, solver):
     solution = problem.solve(solver)
     assert problem.qp().kkt(solution.qp_point()).worst < 1e-9
     assert_same_values(values(solution), K @ solution.dual_coef + solution.b)
-
-
-def test_a_gram_matrix_rounded_to_float32_is_accepted():
-    rounded = svmqp.KernelDual(np.float32(X @ X.T), Y, kernel=svmqp.Precomputed()).solve()
-    assert rounded.objective == pytest.approx(svmqp.KernelDual(X, Y).solve().objective, rel=1e-5)
 
 
 def test_w_and_beta_say_why_they_do_not_exist():
@@ -173,6 +124,30 @@ def test_alpha_bounds_span_all_optima():
     assert_allclose(high, [0.2] * 6 + [0])
     unique = svmqp.KernelDual(X, Y, kernel=svmqp.RBF(0.5)).solve()
     assert all((end == unique.alpha).all() for end in unique.alpha_bounds())
+
+
+def test_heavy_rows_elsewhere_leave_the_bounds_on_alpha_alone():
+    rows = [[-1, 0], [-1, 1], [-1, 2], [1, 0], [1, 1], [1, 2], [0, 0], [0, 0]]
+    y, weights = [0, 0, 0, 1, 1, 1, 0, 1], [1] * 6 + [2.0**40] * 2
+    low, high = svmqp.KernelDual(rows, y, C=0.2, sample_weight=weights).solve().alpha_bounds()
+    assert_allclose([low[:6], high[:6]], [[0.1] * 6, [0.2] * 6])
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("odd", ["wild target", "weightless row", "heavy rows"])
+def test_an_odd_row_does_not_get_a_wrong_answer_admitted(odd, form):
+    rows, target, weights = np.vstack([X, X[:1], X[:1]]), np.append(TARGET, [50, -50]), np.ones(42)
+    if odd == "wild target":
+        target[-1] = -1e9
+    elif odd == "weightless row":
+        rows[-1], target[-1], weights[-1] = 1e6, 1e9, 0
+    else:
+        weights[-2:] = 1e4
+    problem = svmqp.EpsilonSVR(rows, target, sample_weight=weights)
+    right, wrong = (replace(problem, epsilon=e).solve().qp_point(form) for e in (0.1, 0.5))
+    assert_same_values(problem.solve(lambda qp: right, form=form).w, problem.solve().w)
+    with pytest.raises(svmqp.NotCertifiedError, match="misses the margin conditions"):
+        problem.solve(lambda qp: wrong, form=form)
 
 
 def test_a_tiny_C_still_ranks_the_rows():

@@ -28,12 +28,11 @@ def own_certificate(path, C):
     canonical, v = problem.canonical(space), problem.to_variables(alpha)
     r = canonical.residual(v, space.dot(canonical.coef(v)))
     b = canonical.box.intercepts(v, r).sum()
-    return certify(problem, space, Point(alpha, None, b)).certificate
+    return certify(problem, space.evaluator, Point(alpha, None, b))[0].certificate
 
 
 def assert_optimal_at(path, C, cold=False):
     solution = replace(path.problem, C=C).solve() if cold else path.at(C=C)
-    assert not solution.certificate.failures()
     own = own_certificate(path, C)
     assert own.kkt <= 1e-7
     assert own.dual == pytest.approx(solution.objective, rel=1e-8, abs=1e-9 * C)

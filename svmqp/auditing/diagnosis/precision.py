@@ -2,25 +2,25 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from svmqp.auditing.candidate import Candidate
+from svmqp.auditing.comparison import centre_of
 from svmqp.auditing.conditions import caps
 from svmqp.auditing.diagnosis.case import EXPLAINED_IF_FITTED, Case, Lead
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.measuring import KKT, measure_alone
 from svmqp.auditing.scales import in_own_scale
-from svmqp.auditing.sums import kernel_block, spread_over
-from svmqp.auditing.verdict import judge
+from svmqp.auditing.sums import kernel_block, kernel_values, spread_over
 from svmqp.core.arrays import Bools, Floats, Ints, largest
-from svmqp.core.errors import InputError
+from svmqp.core.errors import NotCertifiedError
+from svmqp.core.monitor import watching
 from svmqp.core.threads import chunks
-from svmqp.formulations.kernel_dual import KernelDual
-from svmqp.formulations.penalized_primal import PenalizedPrimal
-from svmqp.kernels.functions import Precomputed
+from svmqp.solvers.finish import Unbounded
+from svmqp.solvers.native import exact_optimum
+from svmqp.solvers.normal_equations import Stalled
 
 #: Kernel values that are formed at once.
 BLOCK = 2**22
@@ -60,7 +60,7 @@ def rounded_kernel(case: Case) -> Iterator[Lead]:
         return
     if kkt > EXPLAINED_IF_FITTED * case.found.tests[KKT].size:
         # It nearly meets the true conditions too, so only the two optima can tell them apart.
-        residual = _against_rounded_optimum(case, given)
+        residual = _against_rounded_optimum(case, reading.candidate, values)
     if residual <= case.limit():
         words = (
             "It solves the problem whose kernel values are rounded to float32, as in LIBSVM's "
@@ -70,19 +70,24 @@ def rounded_kernel(case: Case) -> Iterator[Lead]:
         yield Lead(Cause("float32_kernel", words), residual)
 
 
-def _against_rounded_optimum(case: Case, given: Candidate) -> float:
-    problem: Any = case.problem
-    if problem.n**2 > BLOCK:
-        return np.inf
-    rows = np.arange(problem.n)
-    fields = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
-    fields |= {"X": kernel_block(problem, rows, rows).astype(np.float32), "kernel": Precomputed()}
-    formulation = KernelDual if isinstance(problem, PenalizedPrimal) else type(problem)
+def _against_rounded_optimum(case: Case, given: Candidate, rounded: Floats) -> float:
+    """The error in f, once what rounding adds to the candidate's Ku is moved into the targets.
+
+    That problem is convex, unlike the one with the rounded kernel, and has the same KKT point.
+    """
+    problem, space, u = case.problem, case.reference.space, given.coef(case.problem)
+    assert given.alpha is not None
+    true = problem.canonical(space, case.found.level)
+    targets = true.box.t - (rounded - kernel_values(problem, space, u))[true.rows]
+    moved = dataclasses.replace(true, box=dataclasses.replace(true.box, t=targets))
     try:
-        report, measured = judge(formulation(**fields), given, case.tol, None, case.seconds_left())
-    except InputError:  # the kernel overflows float32
+        with watching(case.seconds_left(), False):
+            best = exact_optimum(moved, problem.to_variables(given.alpha))
+    except (NotCertifiedError, Stalled, Unbounded):
         return np.inf
-    return measured[1].worst if measured is not None and report.ok else np.inf
+    change = kernel_values(problem, space, u - true.coef(best.v))[true.rows]
+    units = case.found.units.f[true.rows]
+    return largest((change - centre_of(change, units)) / units)
 
 
 def cut_multipliers(case: Case) -> Iterator[Lead]:

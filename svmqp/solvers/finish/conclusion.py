@@ -42,7 +42,7 @@ def _is_rounding(problem: Canonical, v: Floats, w: Floats, values: Floats, face:
     """Whether w is 0 but for rounding: its sum cancels, and f is flat to the face's accuracy."""
     assert isinstance(problem.space, Features)
     flat = 16 * GRAM_ROUNDING if face.w is None else 16 * EPS
-    if problem.box.t.any() and largest(values) > flat * problem.unit():
+    if problem.box.t.any() and largest(values[problem.rows]) > flat * problem.unit():
         return False
     terms = problem.space.column_terms(problem.coef(v))
     return bool(np.all(np.abs(w) <= 1024 * EPS * np.maximum(terms, EPS * largest(terms))))

@@ -59,7 +59,7 @@ def solve_tall(problem: Canonical, start: Floats | None) -> Proposal:
     count = min(2 * int(np.count_nonzero(inside)) + NEIGHBOURS, len(box) - 1)
     inside |= np.abs(r) <= min(rough.width, np.partition(np.abs(r), count)[count])
     for _ in range(MAX_ROUNDS):
-        for span in box.spans:
+        for span in box.spans or [slice(0, len(box))]:  # the band may hold no row
             inside[span.start + np.argmin(np.abs(r[span]))] = True
         chosen = np.flatnonzero(inside)
         unit = problem.resolution(values)

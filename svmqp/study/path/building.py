@@ -130,11 +130,12 @@ def _record(family: Family, unit: Canonical, legs: list[Leg], C_min: float, C_ma
     C = np.array([*(leg.start for leg in legs), end])
     V = np.array([*(leg.v for leg in legs), last.v + (end - last.start) * last.dv])
     U = np.array([unit.coef(v) for v in V])
-    values = checking.products(unit.space, U)
+    values = checking.products(family.space(), U)  # a new space, which the tracer never saw
     checking.require_optimal(unit, C, V, values)
 
     # The slack and ‖w‖² come from the traced residuals, which stay put exactly where f does.
     residuals = [*(leg.r for leg in legs), last.r + (end - last.start) * last.dr]
+    checking.require_traced(unit, C, residuals, values)
     budget = np.array([np.maximum(box.lo * r, box.hi * r).sum() for r in residuals])
     norms = np.einsum("ij,ij->i", U, values).clip(0)
     if _is_flat(unit, V[0], values[0]):
@@ -157,4 +158,4 @@ def _noise(leg: Leg, C: float) -> float:
 
 def _is_flat(problem: Canonical, v: Floats, values: Floats) -> bool:
     """Whether w is 0 but for rounding."""
-    return largest(values) <= 64 * EPS * largest(problem.space.terms(problem.coef(v), None))
+    return bool((np.abs(values) <= 64 * EPS * problem.space.terms(problem.coef(v), None)).all())

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Floats, dense, largest
+from svmqp.core.arrays import TINY, Floats, largest, median, typical
 from svmqp.core.canonical import Canonical
+from svmqp.core.kkt import TERM_SHARE
 from svmqp.core.space import Space
 from svmqp.core.threads import chunks
 from svmqp.kernels.features import Features
@@ -34,25 +35,41 @@ def require_optimal(problem: Canonical, C: Floats, V: Floats, values: Floats) ->
     for span in chunks(len(C), BATCH):
         knots = [part[span.start : span.stop + 1] for part in (C, V, values)]
         for at, v, f in (knots, [(part[1:] + part[:-1]) / 2 for part in knots]):
-            errors = _errors(problem, at, v, f)
-            if (failed := np.flatnonzero(~(errors <= PATH_TOL))).size:
-                error, where = errors[failed[0]], at[failed[0]]
-                raise Stalled(f"at C = {where:.6g} the path misses the conditions by {error:.1e}")
+            _require_small(_errors(problem, at, v, f), at)
+
+
+def require_traced(problem: Canonical, C: Floats, residuals: list[Floats], values: Floats) -> None:
+    """Raise unless the residuals that the tracer carried along are t − f, for some one b."""
+    errors = np.empty(len(C))
+    for k, (traced, f) in enumerate(zip(residuals, values, strict=True)):
+        b = problem.box.t - f[problem.rows] - traced
+        drift = b - (median(b) if problem.box.spans else 0.0)
+        errors[k] = largest(drift / (problem.unit() + np.abs(traced)))
+    _require_small(errors, C)
+
+
+def _require_small(errors: Floats, C: Floats) -> None:
+    if (failed := np.flatnonzero(~(errors <= PATH_TOL))).size:
+        error, where = errors[failed[0]], C[failed[0]]
+        raise Stalled(f"at C = {where:.6g} the path misses the conditions by {error:.1e}")
 
 
 def _errors(problem: Canonical, C: Floats, V: Floats, values: Floats) -> Floats:
     box, share = problem.box, V / C[:, None]
-    size = np.abs(share).max(axis=1, initial=0.0)
-    near = np.minimum(16 * STILL * size[:, None], box.cap / 4)
+    # Each multiplier is measured against its own size, or else a typical one within its cap.
+    usual = np.array([typical(row) for row in share])[:, None] + TINY
+    sizes = np.maximum(np.abs(share), np.minimum(usual, box.cap))
+    near = 16 * STILL * sizes
     r = box.t - values[:, problem.rows]
     low = np.where(share < box.hi - near, r, -np.inf).max(axis=1)
     high = np.where(share > box.lo + near, r, np.inf).min(axis=1)
-    outside = np.maximum(share - box.hi, box.lo - share).max(axis=1)
+    outside = (np.maximum(share - box.hi, box.lo - share) / sizes).max(axis=1)
     if box.spans:
-        violation, outside = (low - high) / 2, np.maximum(outside, np.abs(share.sum(axis=1)))
+        balance = np.abs(share.sum(axis=1)) / (usual[:, 0] + TERM_SHARE * sizes.sum(axis=1))
+        violation, outside = (low - high) / 2, np.maximum(outside, balance)
     else:
         violation = np.maximum(low, -high)
-    return np.asarray(np.maximum(violation / problem.unit(), outside / np.maximum(size, EPS)))
+    return np.asarray(np.maximum(violation / problem.unit(), outside))
 
 
 def require_still(problem: Canonical, dv: Floats, C: float) -> None:
@@ -65,6 +82,6 @@ def require_still(problem: Canonical, dv: Floats, C: float) -> None:
     rows = np.flatnonzero(np.abs(du) > STILL * largest(dv))
     if rows.size:
         coordinates = problem.space.coordinates(rows)
-        scale = dense(abs(coordinates).max(axis=0)).ravel() * np.abs(dv).sum()
+        scale = np.abs(du[rows]) @ abs(coordinates)
         if (np.abs(du[rows] @ coordinates) > 64 * STILL * scale).any():
             raise Stalled(f"beyond C = {C:.6g} rounding hides how the optimum moves")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Frozen, freeze
+from svmqp.core.arrays import EPS, Floats, Frozen, freeze, typical
 from svmqp.core.errors import BudgetError, InputError
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.kernel_dual import KernelDual
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Family: TypeAlias = PenalizedPrimal | KernelDual | EpsilonSVR
-#: Budgets this close, relative to the largest on the path, are the same: 5.6 is not a float.
+#: Budgets this close, in units of slack for each row, are the same: 5.6 is not a float.
 SAME_BUDGET = 1e-10
 #: The factor in C by which a path is extended at a time. Too far, and rounding would stop it.
 FARTHER = 100.0
@@ -56,9 +56,6 @@ class Path(Frozen):
     _u: Floats
     _budget: Floats
     _norm_squared: Floats
-
-    def __post_init__(self) -> None:
-        self._set(**vars(self))
 
     @cached_property
     def breakpoints(self) -> Floats:
@@ -115,7 +112,7 @@ class Path(Frozen):
         The path is traced on past its range if the answer lies there.
         """
         budget = checks.number(budget, "budget", at_least=0)
-        paths, leeway = [self], SAME_BUDGET * self._budget[0]
+        paths, leeway = [self], self._leeway
         if self.C_min and budget >= self._budget[0] - leeway:
             paths.insert(0, self._below)
         while not paths[-1].complete and budget <= paths[-1]._budget[-1] + leeway:
@@ -135,6 +132,14 @@ class Path(Frozen):
     def least_budget(self) -> float:
         """The least total slack at any C. If the path is not complete, it is traced on."""
         return float(self._budget[-1]) if self.complete else self._above.least_budget
+
+    @cached_property
+    def _leeway(self) -> float:
+        """A wild target or a heavy row adds no more than its rounding to this."""
+        problem, most = self.problem, float(self._budget[0])
+        unit = problem.spread(problem.epsilon) if isinstance(problem, EpsilonSVR) else 1.0
+        usual = problem.n * typical(problem.weights) * unit
+        return SAME_BUDGET * min(most, usual) + 64 * EPS * most
 
     @cached_property
     def _below(self) -> "Path":

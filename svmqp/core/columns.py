@@ -1,0 +1,49 @@
+"""Match the columns of a DataFrame with those that a problem was stated on, by name."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from svmqp.core.errors import InputError
+
+Names: TypeAlias = tuple[Hashable, ...]
+
+#: The names that a message lists.
+SHOWN = 8
+
+
+def names_of(X: Any) -> Names | None:
+    """The column names of a pandas, Polars or Arrow table."""
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    return None if names is None else tuple(names)
+
+
+def in_order(X: Any, expected: Names | None) -> Any:
+    """X with its columns as ``expected``. Where either side has no names, position counts."""
+    given = names_of(X)
+    if expected is None or given is None or given == expected:
+        return X
+    if len(set(given)) == len(given) and Counter(given) == Counter(expected):
+        places = {name: place for place, name in enumerate(given)}
+        return np.asarray(X)[:, [places[name] for name in expected]]
+    if _are_default(given) or _are_default(expected):
+        return X
+    missing, extra = Counter(expected) - Counter(given), Counter(given) - Counter(expected)
+    faults = [f"lacks {_listed(missing)}"] if missing else []
+    faults += [f"has the extra {_listed(extra)}"] if extra else []
+    fault = " and ".join(faults) or "has them in another order, and some names are repeated"
+    message = f"X must have the columns that the problem was stated on, but it {fault}."
+    raise InputError(message, argument="X", value=(tuple(missing), tuple(extra)))
+
+
+def _are_default(names: Names) -> bool:
+    """Whether they are the 0, 1, 2, ... that pandas gives to a plain array."""
+    return names == tuple(range(len(names)))
+
+
+def _listed(names: Iterable[Hashable]) -> str:
+    shown = [repr(name) for name in names]
+    more = f" and {len(shown) - SHOWN} more" if len(shown) > SHOWN else ""
+    return f"column{'s' if len(shown) > 1 else ''} {', '.join(shown[:SHOWN])}{more}"

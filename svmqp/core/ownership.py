@@ -1,0 +1,58 @@
+"""Rows that no caller can change, which problems can therefore pass on without a copy."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.core.arrays import Matrix, freeze, is_sparse
+from svmqp.core.columns import Names
+
+
+@dataclass(frozen=True, eq=False)
+class _Owner:
+    """The base of a sealed array. Through it, NumPy cannot make the array writable again."""
+
+    array: NDArray[Any]
+    names: Names | None
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self.array.__array_interface__
+
+
+def seal(X: Matrix, names: Names | None = None) -> Matrix:
+    """A read-only view of X, which must be our own copy. It carries its columns' names along."""
+    return freeze(X) if is_sparse(X) else np.asarray(_Owner(freeze(X), names))
+
+
+def is_sealed(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and isinstance(getattr(X, "base", None), _Owner)
+
+
+def sealed_names(X: Any) -> Names | None:
+    return X.base.names if is_sealed(X) else None
+
+
+def detached(rows: NDArray[np.object_]) -> NDArray[np.object_]:
+    """A callable kernel's rows, beyond the reach of later changes to the caller's objects."""
+    return np.fromiter(map(_detached, rows), dtype=object, count=len(rows))
+
+
+def _detached(item: Any) -> Any:
+    """Hashable objects are kept, at any depth of plain containers.
+
+    Each is immutable or equal only to itself, and a kernel that looks it up would not know a copy.
+    """
+    if type(item) in (list, tuple):
+        return type(item)(map(_detached, item))
+    if type(item) is dict:
+        return {key: _detached(value) for key, value in item.items()}
+    try:
+        hash(item)
+    except TypeError:
+        return copy.copy(item) if isinstance(item, set | Counter) else copy.deepcopy(item)
+    return item
