@@ -15,8 +15,8 @@ from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Linear
 from svmqp.solution import Solution
 
-#: Decision values that differ by less than this share of their terms are equal.
-CONSTANT = 4096 * EPS
+#: A decision value that is within this share of its terms from the median equals the median.
+CONSTANT = 2048 * EPS
 #: A sum may be off by this share of its terms.
 ROUNDING = 8 * EPS
 
@@ -48,17 +48,17 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     claim = claim_of(problem, space, point.alpha, f, point.b, point.level)
     shortfall, height = claim.shortfall.max(axis=0), claim.unit
     if isinstance(problem, Regressor):
-        height = min(height, units.target_spread(problem.y[used]), _flat_unit(problem, optimum))
+        # Equal targets have no spread, and their value says nothing of the accuracy wanted.
+        height = min(height, units.target_spread(problem.y[used]) or optimum.epsilon or 1.0)
 
     terms = kernel_terms(problem, space, u)
     sizes = np.abs(f) + terms if point.w is None else np.abs(f)
-    varies = np.abs(f - median(f[used])) > CONSTANT * (sizes + median(sizes[used])) / 4
-    constant = not varies[used].any()
+    centre = median(f[used])
+    varying = np.where(np.abs(f - centre) > CONSTANT * sizes, f, centre)[used]
+    constant = not extent(varying)
     spread = height if constant else extent(f[used])
-    bulk = units.bulk_spread(f[used], problem.sides[0, used])
-    least = units.HEIGHTS * height
-    if bulk > CONSTANT * median(sizes[used]):
-        least = min(least, units.SPREADS * bulk)
+    bulk = units.bulk_spread(varying, problem.sides[0][used])
+    least = min(units.HEIGHTS * height, units.SPREADS * bulk or np.inf)
     f_units = np.minimum(units.local_units(f, np.abs(shortfall), least, used), spread)
 
     on_margin = used & (np.abs(shortfall) <= optimum.assessment.tie)
@@ -81,8 +81,3 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
         w_noise=ROUNDING * w_terms,
         alpha_noise=ROUNDING * (w_terms + terms),
     )
-
-
-def _flat_unit(problem: Regressor, optimum: Solution) -> float:
-    """Equal targets have no spread, and their common value says nothing of the accuracy wanted."""
-    return np.inf if extent(problem.y[problem.weights > 0]) else optimum.epsilon or 1.0

@@ -92,9 +92,9 @@ def multiplier_units(alpha: Floats, caps: Floats, on_margin: Bools) -> Floats:
 
 
 def target_spread(y: Floats) -> float:
-    """The median distance from the median, among targets that differ from it; else infinite."""
+    """The median distance from the median, among targets that differ from it, or else 0."""
     gaps = np.abs(y - median(y))
-    return low_quantile(gaps[gaps > 0], 0.5) if gaps.any() else np.inf
+    return low_quantile(gaps[gaps > 0], 0.5) if gaps.any() else 0.0
 
 
 def low_quantile(values: Floats, share: float) -> float:

@@ -148,7 +148,7 @@ def test_the_bulk_leaves_out_a_tenth_but_half_of_no_class():
     f = np.r_[-np.arange(1.0, 10), 0, 0, np.arange(1.0, 8), 50, 60, 70]  # the median is 0
     assert units.bulk_spread(f, np.ones(21)) == 2 * 50
     assert units.bulk_spread(f, f >= 60) == 2 * 60
-    assert units.bulk_spread(f, f >= 50) == 2 * 60
+    assert units.bulk_spread(f, f < 50) == 2 * 60
     assert units.bulk_spread(f + 5, f >= 70) == 2 * 70
 
 
@@ -161,6 +161,7 @@ def test_the_units_of_multipliers():
 def test_the_spread_of_targets_ignores_outliers_and_ties():
     assert units.target_spread(np.array([7, 7, 7, 7, 9, 1e9])) == 2
     assert units.target_spread(np.array([1, 2, 4, 8, 1e9])) == 3
+    assert units.target_spread(np.array([7, 7])) == 0
 
 
 def test_with_no_support_a_multiplier_is_measured_by_what_it_does_to_f():

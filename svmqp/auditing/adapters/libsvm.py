@@ -97,7 +97,7 @@ def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> lis
     error = np.abs(tiling.apply(vectors, machine.coef, X) - f)
     targets, height = np.zeros(problem.n), 1.0 if machine.labels else abs(machine.b) or 1.0
     if isinstance(problem, Regressor):
-        targets, height = problem.y, target_spread(problem.y)
+        targets, height = problem.y, target_spread(problem.y) or 1.0
     # Rounding moves even a constant f, which has no range.
     spread = max(extent(f), np.ptp(file_targets(problem)) or abs(machine.b))
     unit = local_units(f, np.abs(f + machine.b - targets), HEIGHTS * height, problem.weights > 0)

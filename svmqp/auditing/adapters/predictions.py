@@ -88,7 +88,7 @@ def _allowances(
         targets, height = np.zeros(len(rows)), largest(model.intercept_) or 1.0
     else:
         y = np.ravel(data.y).astype(np.float64)
-        targets, height = y[rows], min(units.target_spread(y[data.weights > 0]), largest(y) or 1.0)
+        targets, height = y[rows], units.target_spread(y[data.weights > 0]) or 1.0
     used = data.weights[rows] > 0
     used |= not used.any()
     allowed, limit = np.empty_like(f), np.empty_like(f)

@@ -1,0 +1,263 @@
+"""What the verdict's tests are made from, against NumPy and against figures worked out by hand."""
+
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+
+import svmqp
+from svmqp.auditing import conditions, sums
+from svmqp.auditing.candidate import Candidate, read_candidate
+from svmqp.auditing.measuring import INTERCEPT, KKT, measure, measure_alone
+from svmqp.auditing.reference import reference_of
+from svmqp.auditing.scales import LIBSVM_SCALE, Reading, in_own_scale, level_of
+from svmqp.auditing.units import Units
+from svmqp.core.arrays import EPS
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(12, 2))
+Y = np.where(X[:, 0] + 0.5 * RANDOM.normal(size=12) > 0, 1, -1)
+NUDGE = 0.01 * RANDOM.normal(size=12)
+KERNELS = {
+    "linear": (X, svmqp.Linear(), X @ X.T),
+    "shifted": (X + 20, svmqp.Linear(), (X + 20) @ (X + 20).T),
+    "rbf": (X, svmqp.RBF(0.01), rbf_kernel(X, gamma=0.01)),
+    "power": (X, svmqp.Polynomial(2), (X @ X.T + 1) ** 2),
+    "matrix": (X @ X.T, svmqp.Precomputed(), X @ X.T),
+    "function": (X, lambda A, B: A @ B.T, X @ X.T),
+}
+LINE, SIGNS = np.array([[0.0], [1], [3], [4]]), [-1, -1, 1, 1]
+
+
+def reference(problem):
+    return reference_of(problem, problem.space(), problem.solve())
+
+
+def alone(problem, **answer):
+    return measure_alone(problem, problem.space(), Reading(read_candidate(problem, **answer)))
+
+
+def close(expected):
+    """For figures as small as rounding, which ``approx`` would take for 0."""
+    return pytest.approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
+@pytest.mark.parametrize("name", KERNELS)
+def test_f_and_the_norms_are_those_of_the_gram_matrix(name, intercept):
+    rows, kernel, K = KERNELS[name]
+    settings = {"intercept": intercept, "intercept_scaling": 3}
+    problem = svmqp.EpsilonSVR(rows, X[:, 0] ** 3 + 50, kernel=kernel, **settings)
+    optimal = reference(problem)
+    u = optimal.optimum.dual_coef + NUDGE
+    b = {"free": 51, "none": 0, "penalised": 9 * u.sum()}[intercept]
+    answer = {"dual_coef": u, "b": b if intercept == "free" else None}
+    found = measure(optimal, Reading(read_candidate(problem, **answer)), 1e-3)
+    for each in (found, alone(problem, **answer)):
+        assert each.f + problem.offset == pytest.approx(K @ u + b)
+        assert (each.b, each.norm_squared) == pytest.approx((b, u @ K @ u))
+    assert found.comparison.distance == pytest.approx(np.sqrt(NUDGE @ K @ NUDGE))
+    assert not sums.kernel_values(problem, optimal.space, 0 * u).any()
+
+
+@pytest.mark.parametrize("name", ["matrix", "function"])
+def test_the_terms_of_a_users_kernel_are_each_rows_own(name):
+    rows, kernel, K = KERNELS[name]
+    problem, u = svmqp.KernelDual(rows, Y, kernel=kernel), NUDGE * (np.arange(12) % 3)
+    terms = sums.kernel_terms(problem, problem.space(), u)
+    assert terms == pytest.approx(np.linalg.norm(K * u, axis=1))
+
+
+def test_a_far_row_without_weight_puts_no_rounding_into_the_others():
+    rows, u = np.vstack([[1e9, 1e9], X]), np.append(0, NUDGE)
+    weights = np.arange(13) > 0
+    problem = svmqp.KernelDual(
+        rows, [1, *Y], kernel=svmqp.Polynomial(2), sample_weight=weights, intercept="penalised"
+    )
+    values = sums.kernel_values(problem, problem.space(), u)
+    assert values[1:] == pytest.approx(KERNELS["power"][2] @ NUDGE)
+
+
+@pytest.mark.parametrize(
+    ("roundings", "intercept", "kept"), [(8, "free", 0), (9, "free", 1), (1, "none", 1)]
+)
+def test_only_the_rounding_of_a_sum_that_must_be_0_is_dropped(roundings, intercept, kept):
+    problem = svmqp.KernelDual([[2.0**40], [2.0**40]], [-1, 1], intercept=intercept)
+    u = np.array([-1 + roundings * EPS, 1])
+    assert sums.normal_of(problem, u, 2.0) == close([kept * roundings * EPS * 2**40])
+
+
+def test_rounding_is_eight_units_in_the_last_place_of_each_rows_terms():
+    rows = np.array([[-7.0], [1], [3], [4]])
+    problem = svmqp.KernelDual(rows, [1, 1, -1, -1], C=10)  # f = 2 − x
+    optimal, x = reference(problem), np.abs(rows[:, 0])
+    assert optimal.w_noise == close(8 * EPS * (x + 2))
+    assert optimal.alpha_noise == close(8 * EPS * (x + 2 + x * np.hypot(0.5, 1.5)))
+    found = measure(optimal, Reading(read_candidate(problem, alpha=[0, 0.5, 0.5, 0])), 1e-3)
+    assert found.tests[KKT].noise == close(optimal.alpha_noise / optimal.units.f)
+    assert found.tests["Σyα = 0"].noise == close(8 * EPS * 1 / 0.5)
+    found = alone(problem, alpha=[0, 0.5, 0.5, 0], b=-2)
+    noise = 8 * EPS * (2 + x * np.hypot(0.5, 1.5))
+    assert found.tests[KKT].noise == close(noise / found.units.f)
+    assert found.tests["Σyα = 0"].noise == close(8 * EPS * 1 / 0.5)
+
+
+def test_a_penalised_b_is_held_to_the_least_unit():
+    rows, settings = [[0], [2], [1000]], {"intercept": "penalised", "intercept_scaling": 3}
+    problem = svmqp.KernelDual(rows, [-1, 1, 1], C=10, **settings)
+    optimal = reference(problem)
+    candidate = read_candidate(problem, alpha=optimal.optimum.alpha, b=optimal.optimum.b - 0.4)
+    test = measure(optimal, Reading(candidate), 1e-3).tests[INTERCEPT]
+    assert (test.share, test.noise) == close((0.4 / 8, 9 * 8 * EPS * (1 + 1 / 9) / 8))
+
+
+@pytest.mark.parametrize("b", [-1e3, 1e3])
+@pytest.mark.parametrize(("slope", "constant"), [(1e-10, True), (1e-9, False)])
+def test_f_is_constant_if_it_varies_by_rounding_alone(b, slope, constant):
+    # Three rows, and so an f of b − slope, b and b + slope.
+    y = [-1e6 + b, b, 1e6 + b]
+    problem = svmqp.EpsilonSVR([[-1], [0], [1]], y, C=slope / 2, epsilon=0)
+    optimal = reference(problem)
+    assert optimal.constant == constant
+    assert optimal.spread == pytest.approx(1e6 if constant else 2 * slope, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize(("gap", "constant"), [(1e-14, True), (1e-11, False)])
+def test_a_kernel_is_constant_to_the_rounding_of_its_terms(gap, constant):
+    problem = svmqp.KernelDual(1 + gap * np.eye(2), [-1, 1], kernel=svmqp.Precomputed())
+    assert reference(problem).constant == constant
+
+
+def test_rows_without_weight_have_no_say_in_any_unit():
+    rows, weights = np.r_[LINE, [[1], [3], [9e3]]], [1, 1, 1, 1, 0, 0, 0]
+    optimal = reference(svmqp.KernelDual(rows, [*SIGNS, -1, 1, -1], C=10, sample_weight=weights))
+    assert (optimal.units.f[:4].tolist(), optimal.units.alpha.tolist()) == ([4] * 4, [0.5] * 7)
+    assert optimal.near.tolist() == [True] * 4 + [False] * 3
+    flat = svmqp.EpsilonSVR(LINE, [7, 7, 7, 9], epsilon=0.25, sample_weight=[1, 1, 1, 0])
+    assert reference(flat).spread == 0.25
+
+
+def test_a_row_is_near_within_eight_heights_of_its_own_edge():
+    rows = np.array([[0.0], [1], [3], [4], [10.9], [11.1]])
+    weights = [1, 1, 1, 1, 1e-9, 1e-9]
+    problem = svmqp.NuClassification(rows, [*SIGNS, 1, 1], nu=0.25, sample_weight=weights)
+    assert reference(problem).near.tolist() == [True] * 5 + [False]
+    x = np.array([-1.0, 0, 1, 2, 100])
+    tube = reference(svmqp.EpsilonSVR(x[:, None], x, C=100, epsilon=5))
+    assert tube.units.f[-1] == tube.units.f.min()  # it is far out, but on the tube's edge
+
+
+@pytest.mark.parametrize(
+    ("loss", "C", "alpha", "shortfall", "expected"),
+    [
+        ("plain", 3, 1, 100, 2 / 4),
+        ("plain", 3, 1, 0.5, 0.5 / 2),
+        ("plain", 3, 1, -100, 1 / 4),
+        ("plain", 3, 1, -0.25, 0.25 / 2),
+        ("plain", np.inf, 1, 0.5, 0.5 / 2),
+        ("squared", 3, 3, 1, 0.5 / 2),
+        ("squared", 3, 9, 1, 0.5 / 2),
+        ("squared", 0.25, 1, 1, 0.5 / 4),
+        ("squared", 0.25, 0.125, 0.5, 0.125 / 4),
+        ("squared", 3, 1, -100, 1 / 4),
+        ("squared", np.inf, 1, 0.5, 0.5 / 2),
+        ("squared", np.inf, 0, 0.5, 0.5 / 2),
+        ("squared", np.inf, 1, -100, 1 / 4),
+        ("squared", np.inf, 0, -0.5, 0),
+    ],
+)
+def test_a_row_is_off_by_the_less_of_its_two_distances(loss, C, alpha, shortfall, expected):
+    problem, alpha = (
+        svmqp.KernelDual([[0], [2]], [-1, 1], C=C, loss=loss),
+        np.full((1, 2), alpha, float),
+    )
+    f = (1 - shortfall) * np.array([-1.0, 1])
+    claim = conditions.claim_of(problem, problem.space(), alpha, f, 0, 0)
+    broken = conditions.slackness(claim, alpha, Units(np.full(2, 2.0), np.full(2, 4.0)))
+    assert broken == pytest.approx(np.full((1, 2), expected))
+
+
+def test_each_sum_is_held_to_the_least_unit_from_both_sides():
+    def shares(problem, alpha):
+        tests = conditions.feasibility(problem, np.array(alpha), 0, np.array([2, 8.0]), 0)
+        return {name: test.size for name, test in tests.items() if test.size}
+
+    nu = svmqp.NuClassification([[0], [1]], [-1, 1], nu=0.5)
+    assert shares(nu, [[0.25, 0.25]]) == shares(nu, [[0.75, 0.75]]) == {"Σα = νn": 0.25}
+    tube = svmqp.NuRegression([[0], [1]], [0, 1], nu=0.5)
+    assert shares(tube, [[0, 0.25], [0.25, 0]]) == {}
+    assert shares(tube, [[0, 0.25], [-0.5, 0.75]]) == {conditions.BOUNDS: 0.25}
+    squared = svmqp.KernelDual(LINE[:3], [-1, 1, 1], C=0.5, loss="squared", sample_weight=[1, 1, 0])
+    assert conditions.caps(squared, 0).tolist() == [np.inf, np.inf, 0]
+    assert Units(np.array([3.0, 5]), np.array([2.0, 8])).of_sum == 2
+
+
+def test_without_an_optimum_the_units_are_the_answers_own():
+    rows, weights = np.r_[LINE, [[2000], [-1e6], [0], [0]]], [1, 0.01, 1, 1, 1e6, 0, 0, 0]
+    problem = svmqp.KernelDual(rows, [*SIGNS, 1, 1, 1, 1], C=2, sample_weight=weights)
+    found = alone(problem, alpha=[0, 0, 0, 0, 100, 0, 0, 0], w=[1], b=-2)
+    assert found.units.f[:5].tolist() == [8, 8, 8, 8, 2000]
+    assert found.units.alpha[:5].tolist() == [2, 2, 2, 2, 100]
+    assert not found.tests[KKT].noise[5:].any()
+    assert alone(problem, w=[1e-9], b=0).units.f.tolist() == [1] * 8
+    assert alone(problem, alpha=np.zeros(8), b=0).units.alpha.tolist() == [1] * 8
+    nu = svmqp.NuClassification(rows[:5], [*SIGNS, 1])
+    assert alone(nu, w=[0.1], b=5).units.f[:3] == pytest.approx([8 * 0.3] * 3)
+
+
+@pytest.mark.parametrize("w", [0.3, 1.7])
+@pytest.mark.parametrize("kind", ["soft", "hard", "tube"])
+def test_the_best_b_has_the_least_objective_or_shortfall(kind, w):
+    x = np.array([0, 1, 2.5, 2, 4, 4.5, 1e9])
+    y = np.array([-1, -1, -1, 1, 1, 1, 1.0])
+    problem = {
+        "soft": svmqp.KernelDual(x[:, None], y, sample_weight=[1, 1, 5, 1, 1, 1, 1]),
+        "hard": svmqp.KernelDual(x[:, None], y, C=np.inf),
+        "tube": svmqp.EpsilonSVR(x[:, None], y + 100, epsilon=0),
+    }[kind]
+
+    def cost(b):
+        if kind == "tube":
+            return np.abs(y + 100 - w * x - b)[:-1].sum() + b  # the last row is far below f
+        shortfall = 1 - y * (w * x + b)
+        return shortfall.max() if kind == "hard" else shortfall.clip(0) @ problem.weights
+
+    least = min(map(cost, np.arange(-10, 110, 0.025)))
+    assert cost(alone(problem, w=[w]).b) == pytest.approx(least, abs=1e-5)
+
+
+def test_the_scales_of_the_nu_forms_are_recognised_and_no_other():
+    nu, one = svmqp.NuClassification(LINE, SIGNS, nu=0.25), svmqp.OneClass(LINE + 1, nu=0.5)
+    best = nu.solve()
+
+    def read(problem, optimum, alpha=None, w=None, tol=0.1):
+        candidate = Candidate(*(None if x is None else np.array(x, float) for x in (alpha, w)), 1.0)
+        reading = in_own_scale(problem, candidate, optimum, tol)
+        return reading.scale, pytest.approx(reading.candidate.b), reading.rho
+
+    assert read(nu, best, [[0, 0.5, 0.5, 0]]) == ("", 1, None)
+    assert read(nu, best, [[0, 0.125, 0.125, 0]]) == ("the scale Σα = ν", 4, None)
+    assert read(nu, best, [[0, 2, 2, 0]]) == (LIBSVM_SCALE, 0.25, 0.25)
+    assert read(nu, best, [[0, 0.5, 0.5005, 0]])[0] == ""
+    assert read(nu, best, [[0, 0.5, 0.5005, 0]], tol=1e-4)[0] == LIBSVM_SCALE
+    assert read(nu, best, [[0, 0.5, 0.502, 0]])[0] == LIBSVM_SCALE
+    assert read(nu, best, [[0, 0, 0, 0]]) == ("", 1, None)
+    assert read(nu, None, w=[0.25]) == ("", 1, None)
+    assert read(nu, best, w=[0.26]) == ("the scale Σα = ν", 4, None)
+    wide = svmqp.NuClassification(3 * LINE, SIGNS, nu=0.25)
+    assert read(wide, wide.solve(), w=[0.34]) == (LIBSVM_SCALE, 9, None)
+    assert read(one, None, [[0.5, 0.45, 0, 0]]) == ("the scale Σα = 1", 2, None)
+    assert read(one, None, [[1, 0.9, 0, 0]]) == ("", 1, None)
+
+
+def test_the_level_is_the_best_one_for_f():
+    f, weights = np.array([-5.0, -1, 2, 3]), [1, 1, 1, 0]
+    assert level_of(svmqp.NuClassification(LINE, SIGNS, nu=0.3), None, f) == 2
+    assert level_of(svmqp.NuClassification(LINE, SIGNS, nu=0.3), None, -f) == 0
+    assert (
+        level_of(svmqp.NuClassification(LINE, SIGNS, nu=0.7, sample_weight=weights), None, f) == 5
+    )
+    for nu, epsilon in [(0.3, 3), (0.6, 2), (1, 0)]:
+        tube = svmqp.NuRegression(LINE, [100] * 4, nu=nu)
+        assert level_of(tube, None, f + (100 - tube.offset)) == epsilon
+    budget = svmqp.SlackBudget(LINE, SIGNS, budget=1)
+    assert [level_of(budget, alpha, f) for alpha in (f[None], -(f[None] ** 2), None)] == [3, 0, 0]
