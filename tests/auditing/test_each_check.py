@@ -215,3 +215,58 @@ def test_without_an_optimum_a_tenth_of_a_unit_is_plainly_wrong(problem, answer, 
     assert (report.verdict, len(report.findings)) == ("fail", 1)
     assert words in report.findings[0]
     assert svmqp.audit(problem, **answer(0.11), tol=0.2, time_limit=1e-12).verdict == "undecided"
+
+
+@pytest.mark.parametrize("direct", [True, False])
+@pytest.mark.parametrize(("intercept", "unseen"), [("free", 0.1), ("penalised", 0.06)])
+def test_the_span_moves_with_the_origin_only_if_b_is_free(monkeypatch, direct, intercept, unseen):
+    monkeypatch.setattr(comparison, "DIRECT_ENTRIES", 99 * direct)
+    # The second column is constant, the third is 0, and the last row is far and shows nothing.
+    rows = np.array([[-0.1, 1e-4, 0], [0.1, 1e-4, 0], [0.2, 1e-4, 0], [1e3, 0, 1]])
+    problem = svmqp.KernelDual(rows, [-1, 1, 1, 1], C=1e3, intercept=intercept)
+    assert results(problem, w=[10.001, 0.8, 0.6])[1] == pytest.approx({SPAN: unseen})
+    assert results(problem, w=[10, 0, 0.04])[1] == pytest.approx({SPAN: 0.004})
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_either_side_of_a_tube_can_break_the_kkt_conditions(side):
+    problem = svmqp.EpsilonSVR([[0], [0], [1]], side * np.array([-0.5, 0, 1.5]), C=10, epsilon=0.5)
+    _, failed = results(problem, dual_coef=side * np.array([-0.9, -0.1, 1]), b=0)
+    assert failed == pytest.approx({KKT: 0.1})
+
+
+def test_a_thin_tube_need_not_spend_its_multipliers():
+    problem = svmqp.NuRegression([[0], [1]], [0, 2], nu=0.5, C=8)  # f = 2x, and ε = 0
+    assert svmqp.audit(problem, dual_coef=[-2, 2], b=0).ok
+    _, failed = results(problem, dual_coef=[-1.9, 1.9], b=0.05)
+    assert failed[TUBE] == pytest.approx(0.05 / 2)
+
+
+def test_the_margin_checks_a_scale_that_is_read_as_libsvms():
+    problem = svmqp.NuClassification(X, Y, nu=0.5)  # f = 2x − 4, and ρ is from 2 to 4
+    assert svmqp.audit(problem, alpha=[0, 0.4, 0.4, 0], b=-1.6).ok
+    assert results(problem, alpha=[0, 0.8, 0.8, 0], b=-3.2)[1] == pytest.approx({KKT: 0.75 / 8})
+
+
+def test_the_multipliers_of_a_budget_are_measured_by_a_price_that_is_right():
+    def unit(problem, alpha):
+        _, (_, found) = judge(problem, read_candidate(problem, alpha=alpha), 1e-3, None, None)
+        return found.units.of_sum
+
+    assert unit(svmqp.SlackBudget(X, Y, budget=0), [0, 7, 7, 0]) == 7  # any C from ½ up is right
+    assert unit(svmqp.SlackBudget(X, Y, budget=1), [0, 7, 7, 0]) == pytest.approx(0.25)
+
+
+def test_the_notes_say_what_was_assumed():
+    assert svmqp.audit(LINE, w=[1], b=-2).notes == svmqp.audit(PENALISED, w=[1]).notes == ()
+    assert svmqp.audit(LINE, w=[1]).notes == ("No b was given, so the best one was assumed.",)
+    (note,) = svmqp.audit(ORIGIN, alpha=[0.5, 0.5], b=0).notes
+    assert "f is constant" in note
+    problem = svmqp.NuClassification(X, Y, nu=0.25)
+    (note,) = svmqp.audit(problem, alpha=[0, 2, 2, 0], b=-8, diagnose=False).notes
+    assert "LIBSVM's scale" in note
+
+
+def test_an_infeasible_nu_has_no_optimum():
+    problem = svmqp.NuClassification(X, [-1, 1, 1, 1], nu=0.9)
+    assert svmqp.audit(problem, w=[1]).causes == ("no_optimum",)

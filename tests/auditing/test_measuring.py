@@ -1,5 +1,7 @@
 """What the verdict's tests are made from, against NumPy and against figures worked out by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
@@ -78,12 +80,13 @@ def test_a_far_row_without_weight_puts_no_rounding_into_the_others():
 
 
 @pytest.mark.parametrize(
-    ("roundings", "intercept", "kept"), [(8, "free", 0), (9, "free", 1), (1, "none", 1)]
+    ("roundings", "intercept", "kept"),
+    [(7, "free", 0), (9, "free", 1), (-9, "free", 1), (1, "none", 1)],
 )
 def test_only_the_rounding_of_a_sum_that_must_be_0_is_dropped(roundings, intercept, kept):
     problem = svmqp.KernelDual([[2.0**40], [2.0**40]], [-1, 1], intercept=intercept)
     u = np.array([-1 + roundings * EPS, 1])
-    assert sums.normal_of(problem, u, 2.0) == close([kept * roundings * EPS * 2**40])
+    assert sums.normal_of(problem, u) == close([kept * roundings * EPS * 2**40])
 
 
 def test_rounding_is_eight_units_in_the_last_place_of_each_rows_terms():
@@ -261,3 +264,50 @@ def test_the_level_is_the_best_one_for_f():
         assert level_of(tube, None, f + (100 - tube.offset)) == epsilon
     budget = svmqp.SlackBudget(LINE, SIGNS, budget=1)
     assert [level_of(budget, alpha, f) for alpha in (f[None], -(f[None] ** 2), None)] == [3, 0, 0]
+
+
+def test_the_unit_on_the_margin_is_eight_times_rho():
+    rows, weights = (
+        np.array([[-9.0], [1], [3], [13], [9.9], [-5.9]]),
+        [0.01, 1, 1, 0.01, 0.01, 0.01],
+    )
+    problem = svmqp.NuClassification(3 * rows, [*SIGNS, 1, -1], nu=0.25, sample_weight=weights)
+    optimal = reference(problem)
+    assert optimal.units.of_b == pytest.approx(8 * optimal.optimum.rho)
+    assert optimal.near.tolist() == [False, True, True, False, True, True]
+
+
+def test_a_given_b_is_moved_to_the_nearest_optimal_one_and_a_missing_one_to_the_best():
+    problem = svmqp.KernelDual([[0], [1], [4], [7]], SIGNS, C=0.01)  # w = 0.1, and −1 ≤ b ≤ 0.3
+    optimal, x = reference(problem), problem.X[:, 0]
+    for b, error in [(-0.9, 0.02 * (x - 3.5)), (0.5, 0.02 * x + 0.2), (-2, 0.02 * x - 1)]:
+        seen = measure(optimal, Reading(Candidate(None, np.array([0.12]), b)), 1e-3).comparison
+        assert seen.error == pytest.approx(error)
+        assert seen.b == b
+    found = measure(optimal, Reading(Candidate(None, np.array([0.12]), None)), 1e-3)
+    assert (found.b, found.worst) == pytest.approx((-0.35 - 0.07, 0.07 / 0.7))
+
+
+def test_a_row_without_weight_is_not_judged():
+    rows = np.r_[LINE, [[1e9]]]
+    problem = svmqp.KernelDual(rows, [*SIGNS, -1], C=10, sample_weight=[1, 1, 1, 1, 0])
+    report = svmqp.audit(problem, alpha=[0, 0.5005, 0.5005, 0, 0])
+    assert report.measures.decision_error == pytest.approx(0.002 / 4)
+    assert report.ok
+
+
+def test_a_row_that_rounds_badly_does_not_choose_b():
+    optimal = reference(svmqp.KernelDual(LINE, SIGNS, C=10))
+    noisy = replace(optimal, w_noise=np.array([0, 0, 0, 1.0]))
+    found = measure(noisy, Reading(Candidate(None, np.array([1.001]), None)), 1e-3)
+    assert found.b == pytest.approx(-2.0015)
+
+
+@pytest.mark.parametrize("loss", ["plain", "squared"])
+def test_the_objective_prices_each_slack(loss):
+    found = alone(svmqp.KernelDual(LINE, SIGNS, C=3, loss=loss), w=[0.75], b=-1.5)
+    slack = 0.25 if loss == "plain" else 0.25**2
+    assert conditions.loss(found.claim, found.claim.cost) == 2 * 3 * slack
+    assert found.norm_squared == 0.75**2
+    found = alone(svmqp.NuClassification(LINE, SIGNS, nu=0.25), w=[3], b=-6)
+    assert (found.level, conditions.loss(found.claim, found.claim.cost)) == (3, -3)
