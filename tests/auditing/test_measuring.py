@@ -311,3 +311,12 @@ def test_the_objective_prices_each_slack(loss):
     assert found.norm_squared == 0.75**2
     found = alone(svmqp.NuClassification(LINE, SIGNS, nu=0.25), w=[3], b=-6)
     assert (found.level, conditions.loss(found.claim, found.claim.cost)) == (3, -3)
+
+
+def test_a_lone_wild_target_is_no_spread():
+    rows = [[0], [1], [2], [2]]
+    wild, wilder = (
+        reference(svmqp.EpsilonSVR(rows, [0, 0, 0, y], epsilon=0.5)) for y in (1e3, 1e9)
+    )
+    assert wilder.constant
+    assert wilder.spread == pytest.approx(wild.spread)
