@@ -46,3 +46,82 @@ def test_kkt_passes_nothing_that_rounding_hides():
     problem = svmqp.KernelDual(X + 1e9, y)
     wrong = replace(problem, C=0.5).solve().qp_point("dual")
     assert problem.qp("dual").kkt(wrong).worst > 1e-5
+
+
+#: The share of a residual's terms that is added to its unit.
+SHARE = 2.0**-18
+
+
+def exactly(value):
+    return pytest.approx(value, rel=1e-13, abs=0)
+
+
+def kkt(curvature, q, x, G=(), h=(), z=(), A=(), b=(), nu=()):
+    """The residuals of a point in a QP whose P is diagonal."""
+    G, A = (np.array(M, dtype=float).reshape(-1, len(q)) for M in (G, A))
+    curvature, q, h, b = (np.array(v, dtype=float) for v in (curvature, q, h, b))
+    qp = svmqp.QP(np.diag(curvature), q, G, h, A, b, {}, {}, {}, "")
+    return qp.kkt(svmqp.QPResult(x, z, nu))
+
+
+def test_a_gradient_is_measured_against_its_unit_and_its_parts():
+    """The unit is |q| = 6, and Px = −8."""
+    assert kkt([4], [-6], x=[-2]).stationarity == exactly(14 / (6 + 6 + 8 + SHARE * 8))
+
+
+def test_each_residual_of_a_point_that_breaks_them_all():
+    """Minimise 2x² where 3x ≥ 6. At x = 2 the gradient is 8, so the units are 8 and 6."""
+    found = kkt([4], [0], x=[-1], G=[[-3]], h=[-6], z=[-2])
+    force, length = 8 + 4 + SHARE * (4 + 6), 6 + 9 + 6 + SHARE * 3
+    assert found.stationarity == exactly(2 / force)
+    assert found.primal_feasibility == exactly(9 / length)
+    assert found.dual_feasibility == found.worst == exactly(6 / force)
+    assert found.complementarity == exactly(6 / force * 9 / length)
+
+
+def test_a_huge_multiplier_counts_as_1_in_complementarity():
+    found = kkt([4], [0], x=[3], G=[[-3]], h=[-6], z=[100])
+    assert found.complementarity == exactly(3 / (6 + 3 + 6 + SHARE * 9))
+
+
+def test_a_multiplier_of_an_empty_row_is_its_own_measure():
+    assert kkt([1], [-1], x=[1], G=[[0]], h=[0], z=[-0.25]).dual_feasibility == 0.25
+
+
+def test_terms_that_cancel_widen_a_unit_at_most_1000_times():
+    found = kkt([1, 1], [0, 0], x=[2.0**40, 2.0**40], A=[[1, -1]], b=[3], nu=[0])
+    assert found.primal_feasibility == exactly(3 / (1001 * (3 + 3 + 3)))
+
+
+def unit_of(variable, curvature, q, G, h):
+    """The unit of one variable's gradient, read off the sign of a multiplier of its bound."""
+    bound = np.eye(len(q))[variable]
+    z = np.append(np.zeros(len(h)), -(2.0**-40))
+    found = kkt(curvature, q, x=np.zeros(len(q)), G=[*G, bound], h=[*h, 0], z=z)
+    return 2.0**-40 / found.dual_feasibility - abs(q[variable])
+
+
+@pytest.mark.parametrize(
+    ("q", "h", "unit"), [(6, 50, 6), (6, 0.5, 2), (0, 50, 200), (6, 0, 6), (0, 0, 2)]
+)
+def test_the_common_unit_comes_from_the_smaller_side_that_is_not_0(q, h, unit):
+    """The gradient is q at 0, and changes by 4h on the way to the bound."""
+    assert unit_of(0, [4], [q], [[1]], [h]) == exactly(unit)
+
+
+@pytest.mark.parametrize(
+    ("curvature", "G", "stiffness"),
+    [
+        pytest.param([0.25, 0], [[1, 3]], 0.25 * 9, id="from a neighbour"),
+        pytest.param([4, 0, 0], [[1, 3, 0], [0, 1, 5]], 4 * 9 * 25, id="from its neighbour"),
+        pytest.param([1, 1, 1, 0], [[7, 2, 1, 6]], 36 / 4, id="the median"),
+        pytest.param([1, 1, 1, 1, 0], [[7, 2, 1, 5, 6]], 36 / 4, id="the lower median"),
+        pytest.param([4, 9, 25, 0], [], 9, id="a typical one"),
+        pytest.param([0, 0], [], 1, id="a linear program"),
+        pytest.param([4, 0.25], [], 0.25, id="its own"),
+    ],
+)
+def test_a_variable_without_curvature_takes_it_from_its_constraints(curvature, G, stiffness):
+    """Where q and h are 0, the unit is the root of the stiffness."""
+    found = unit_of(-1, curvature, np.zeros(len(curvature)), G, np.zeros(len(G)))
+    assert found == exactly(stiffness**0.5)

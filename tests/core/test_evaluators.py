@@ -1,0 +1,84 @@
+"""The certificate's own sum of f, and the size of its terms, for each kind of kernel."""
+
+from math import exp, hypot
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import svmqp
+from svmqp.kernels import evaluators
+from tests.core.support import assert_optimal, blobs
+from tests.core.test_certificate import certificate_of, point
+from tests.core.test_certificate_scales import EPS, SHARE, W_SHARE, exactly, residual
+
+PENALISED = {"intercept": "penalised", "intercept_scaling": 3}
+
+
+def inner_products(A, B):
+    return A @ B.T
+
+
+def test_a_penalised_intercept_is_one_more_entry_of_w():
+    """f is 2x − 3·4. The multipliers give w = (10, 3·(2 − 6))."""
+    problem = svmqp.KernelDual([[-1], [2]], [0, 1], C=10, **PENALISED)
+    wrong = point([6, 2], [2, -4])
+    assert certificate_of(problem, wrong).primal == (4 + 16) / 2 + 10 * 9
+    assert residual("complementary slackness", problem, wrong) == exactly(
+        13 / (1 + SHARE * (2 + 12 + 14))
+    )
+    assert residual("stationarity", problem, point([6, 2], [10, -4])) == exactly(
+        8 / (4 + W_SHARE * 3 * 8 + EPS * 10 / SHARE)
+    )
+
+
+def test_a_point_without_w_has_that_of_its_multipliers():
+    found = certificate_of(svmqp.MaximalMargin([[-1], [1]], [0, 1]), point([0.5, 0.5]))
+    assert (found.primal, found.failures()) == (0.5, {})
+
+
+@pytest.mark.parametrize(
+    ("X", "kernel"),
+    [
+        ([[-1], [2]], svmqp.Polynomial(1, gamma=1, coef0=0)),
+        ([[-1], [2]], inner_products),
+        ([[1, -2], [-2, 4]], svmqp.Precomputed()),
+    ],
+)
+def test_a_kernels_terms_add_in_squares(X, kernel):
+    """On the second row f is 3·2 + 5·4, and ‖w‖ is 3 + 10."""
+    problem = svmqp.KernelDual(X, [0, 1], C=10, kernel=kernel, intercept="none")
+    found = certificate_of(problem, point([3, 5]))
+    assert (found.primal, found.dual) == (13**2 / 2, 8 - 13**2 / 2)
+    room = found.conditions["complementary slackness"]
+    assert room == exactly(25 / (1 + SHARE * (hypot(6, 20) + 26)))
+
+
+@pytest.mark.parametrize("settings", [{}, PENALISED], ids=["free", "penalised"])
+@pytest.mark.parametrize(
+    "kernel", [svmqp.Linear(), svmqp.RBF(0.01), svmqp.Polynomial(2), inner_products, "matrix"]
+)
+def test_the_function_and_intercept_are_those_that_were_certified(monkeypatch, kernel, settings):
+    monkeypatch.setattr(evaluators, "PAGE", 5)
+    X, y, _ = blobs(12, 2)
+    X = X + np.array([8, 0])
+    if kernel == "matrix":
+        X, kernel = X @ X.T, svmqp.Precomputed()
+    assert_optimal(svmqp.KernelDual(X, y, kernel=kernel, **settings).solve())
+
+
+def test_copies_of_a_row_add_up_in_a_long_sum():
+    """The first row's copies cancel, and those of the others add up to −1 and 1."""
+    X, y = np.tile([[9], [9], [0], [1]], (128, 1)), np.tile([0, 1], 256)
+    problem = svmqp.KernelDual(X, y, kernel=svmqp.RBF(1))
+    assert certificate_of(problem, point(np.full(512, 1 / 128))).dual == exactly(3 + exp(-1))
+
+
+def test_a_rounded_matrix_is_shifted_unless_that_moves_f_too_far():
+    """Its least eigenvalue is −1e-6."""
+    K, kernel = [[1, 1.000001], [1.000001, 1]], svmqp.Precomputed()
+    solution = svmqp.KernelDual(K, [0, 1], C=9e3, kernel=kernel, intercept="none").solve()
+    assert solution.certificate.kernel_shift == pytest.approx(1e-6)
+    assert_allclose(solution.fitted, 0, atol=1e-9)
+    with pytest.raises(svmqp.IndefiniteKernelError, match="too coarsely"):
+        svmqp.KernelDual(K, [0, 1], C=11e3, kernel=kernel, intercept="none").solve()
