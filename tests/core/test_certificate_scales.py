@@ -68,6 +68,11 @@ def test_an_entry_of_w_is_measured_against_itself_and_its_terms():
 def test_a_balance_is_measured_against_the_median_multiplier():
     problem = svmqp.KernelDual([[0]] * 4, [0, 1, 0, 1], C=10)
     assert residual("balance", problem, point([2, 3, 7, 0], [0])) == exactly(6 / (3 + SHARE * 12))
+    assert residual("balance", problem, point([2, -3, 7, 0], [0])) == exactly(12 / (3 + SHARE * 12))
+
+
+def test_multipliers_that_are_all_0_miss_a_positive_total():
+    assert failed(svmqp.OneClass([[1], [2]], nu=0.5), point([0, 0], [0])) == {"balance"}
 
 
 @pytest.mark.parametrize(("budget", "unit"), [(0.125, 1), (3, 3)])
@@ -129,6 +134,31 @@ def test_squared_slack_is_what_the_multiplier_pays_for_if_that_is_within_a_tie(p
     found = certificate_of(problem, point([[paid / 2, paid / 2], [0, 0]], [0]))
     assert found.primal == exactly(slack**2 / 2)
     assert found.kkt == (paid - 1) / 4
+    assert found.w_error == exactly(sqrt(2 * (abs(found.primal - found.dual) + 4 * EPS * slack**2)))
+
+
+@pytest.mark.parametrize("loss", ["plain", "squared"])
+def test_a_shortfall_of_exactly_a_tie_is_not_slack(loss):
+    problem = featureless([1e-9, 1, 1], epsilon=0, loss=loss)
+    assert residual("primal feasibility", problem, point(np.zeros((2, 3)), [0])) == 1e-9
+
+
+def test_a_row_without_weight_pays_nothing_for_its_squared_slack():
+    problem = featureless([1, 1, 9], epsilon=2, loss="squared", sample_weight=[1, 1, 0])
+    assert failed(problem, point(np.zeros((2, 3)), [0])) == set()
+
+
+def test_a_negative_multiplier_counts_by_its_size():
+    """It calls for a slack of −2⁻³⁰, whose repair is priced at |α|."""
+    problem, size = featureless([4, 4], C=0.25, epsilon=5, loss="squared"), 2.0**-31
+    found = certificate_of(problem, point([[-size, 0], [0, 0]], [0]))
+    excess = found.dual - found.primal
+    assert found.gap == exactly(excess / (SHARE * size * 4))
+    assert found.w_error == exactly(sqrt(2 * (excess + 2.0**-30 * size)))
+
+
+def test_a_solution_has_the_norm_that_was_certified():
+    assert svmqp.MaximalMargin([[-0.25], [0.25]], [0, 1]).solve().w_norm == exactly(4)
 
 
 def test_a_row_is_on_the_margin_only_within_a_tie():

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import svmqp
-from svmqp.kernels import evaluators
+from svmqp.kernels import convexity, evaluators, spaces
 from tests.core.support import assert_optimal, blobs
 from tests.core.test_certificate import certificate_of, point
 from tests.core.test_certificate_scales import EPS, SHARE, W_SHARE, exactly, residual
@@ -54,7 +54,9 @@ def test_a_kernels_terms_add_in_squares(X, kernel):
     assert room == exactly(25 / (1 + SHARE * (hypot(6, 20) + 26)))
 
 
-@pytest.mark.parametrize("settings", [{}, PENALISED], ids=["free", "penalised"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"intercept": "none"}, PENALISED], ids=["free", "none", "penalised"]
+)
 @pytest.mark.parametrize(
     "kernel", [svmqp.Linear(), svmqp.RBF(0.01), svmqp.Polynomial(2), inner_products, "matrix"]
 )
@@ -65,6 +67,13 @@ def test_the_function_and_intercept_are_those_that_were_certified(monkeypatch, k
     if kernel == "matrix":
         X, kernel = X @ X.T, svmqp.Precomputed()
     assert_optimal(svmqp.KernelDual(X, y, kernel=kernel, **settings).solve())
+
+
+def test_a_one_class_boundary_at_0_is_measured_against_the_kernels_terms():
+    """f and its terms are 4 and 6, of which the lower is the unit."""
+    problem = svmqp.OneClass([[2], [3]], nu=0.5, kernel=svmqp.Polynomial(1, gamma=1, coef0=0))
+    room = residual("complementary slackness", problem, point([1, 0]))
+    assert room == exactly(4 / (4 + SHARE * 8))
 
 
 def test_copies_of_a_row_add_up_in_a_long_sum():
@@ -82,3 +91,16 @@ def test_a_rounded_matrix_is_shifted_unless_that_moves_f_too_far():
     assert_allclose(solution.fitted, 0, atol=1e-9)
     with pytest.raises(svmqp.IndefiniteKernelError, match="too coarsely"):
         svmqp.KernelDual(K, [0, 1], C=11e3, kernel=kernel, intercept="none").solve()
+
+
+def test_a_kernel_that_is_not_stored_is_never_shifted(monkeypatch):
+    """Its rounding leaves it slightly indefinite, which a C this small does not feel."""
+    monkeypatch.setattr(spaces, "TESTED_ROWS", 50)
+    monkeypatch.setattr(convexity, "WHOLE_ROWS", 59)
+
+    def rounded(A, B):
+        return svmqp.RBF(0.01)(A, B).astype(np.float32)
+
+    solution = svmqp.KernelDual(*blobs(60, 2)[:2], C=1e-4, kernel=rounded).solve()
+    assert (solution.certificate.convexity, solution.certificate.kernel_shift) == ("sampled", 0)
+    assert_optimal(solution)

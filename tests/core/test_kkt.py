@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer
 
 import svmqp
@@ -79,13 +80,33 @@ def test_each_residual_of_a_point_that_breaks_them_all():
     assert found.complementarity == exactly(6 / force * 9 / length)
 
 
-def test_a_huge_multiplier_counts_as_1_in_complementarity():
-    found = kkt([4], [0], x=[3], G=[[-3]], h=[-6], z=[100])
+@pytest.mark.parametrize("z", [100, -100])
+def test_a_huge_multiplier_counts_as_1_in_complementarity(z):
+    found = kkt([4], [0], x=[3], G=[[-3]], h=[-6], z=[z])
     assert found.complementarity == exactly(3 / (6 + 3 + 6 + SHARE * 9))
 
 
 def test_a_multiplier_of_an_empty_row_is_its_own_measure():
     assert kkt([1], [-1], x=[1], G=[[0]], h=[0], z=[-0.25]).dual_feasibility == 0.25
+
+
+def test_an_empty_row_takes_the_common_unit():
+    found = kkt([1], [-2], x=[2], G=[[0]], h=[-3], z=[0])
+    assert found.primal_feasibility == exactly(3 / (2 + 3 + 3))
+
+
+def test_the_terms_of_a_gradient_count_even_where_they_cancel():
+    P, none = np.array([[1.0, -1], [-1, 1]]), (np.zeros((0, 2)), np.zeros(0))
+    qp = svmqp.QP(P, np.array([3.0, -3]), *none, *none, {}, {}, {}, "")
+    found = qp.kkt(svmqp.QPResult([50, 50], [], []))
+    assert found.stationarity == exactly(3 / (3 + 3 + SHARE * 100))
+
+
+def test_a_stored_zero_changes_no_unit():
+    G = sp.csr_array(([0.0, 3.0], [0, 1], [0, 2]))
+    none = (np.zeros((0, 2)), np.zeros(0))
+    qp = svmqp.QP(np.eye(2), np.ones(2), G, np.array([-6.0]), *none, {}, {}, {}, "")
+    assert qp.kkt(svmqp.QPResult([0, 0], [0], [])).primal_feasibility == exactly(6 / (3 + 6 + 6))
 
 
 def test_terms_that_cancel_widen_a_unit_at_most_1000_times():
@@ -114,11 +135,12 @@ def test_the_common_unit_comes_from_the_smaller_side_that_is_not_0(q, h, unit):
     [
         pytest.param([0.25, 0], [[1, 3]], 0.25 * 9, id="from a neighbour"),
         pytest.param([4, 0, 0], [[1, 3, 0], [0, 1, 5]], 4 * 9 * 25, id="from its neighbour"),
+        pytest.param([4, 0, 0, 0], [[1, 3, 0, 0], [0, 1, 5, 0], [0, 0, 1, 7]], 36, id="no further"),
         pytest.param([1, 1, 1, 0], [[7, 2, 1, 6]], 36 / 4, id="the median"),
         pytest.param([1, 1, 1, 1, 0], [[7, 2, 1, 5, 6]], 36 / 4, id="the lower median"),
         pytest.param([4, 9, 25, 0], [], 9, id="a typical one"),
-        pytest.param([0, 0], [], 1, id="a linear program"),
-        pytest.param([4, 0.25], [], 0.25, id="its own"),
+        pytest.param([0, 0], [[1, 3], [2, 6]], 9, id="a linear program"),
+        pytest.param([4, 9, 0.25], [], 0.25, id="its own"),
     ],
 )
 def test_a_variable_without_curvature_takes_it_from_its_constraints(curvature, G, stiffness):
