@@ -158,7 +158,8 @@ def test_a_negative_multiplier_counts_by_its_size():
 
 
 def test_a_solution_has_the_norm_that_was_certified():
-    assert svmqp.MaximalMargin([[-0.25], [0.25]], [0, 1]).solve().w_norm == exactly(4)
+    problem = svmqp.MaximalMargin(np.eye(2) / 8, [0, 1], kernel=svmqp.Precomputed())
+    assert problem.solve().w_norm == exactly(4)
 
 
 def test_a_row_is_on_the_margin_only_within_a_tie():
