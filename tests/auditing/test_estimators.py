@@ -247,3 +247,26 @@ def test_other_data_is_refused(data, message):
 def test_an_unfitted_model_is_refused(model):
     with pytest.raises(svmqp.InputError, match="not fitted"):
         svmqp.audit_estimator(model, X, Y)
+
+
+@pytest.mark.parametrize("kind", ["linear", "sparse", "rbf", "precomputed"])
+def test_the_rows_whose_predictions_are_checked_do_not_depend_on_their_order(kind):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(600, 2))
+
+    def checked(rows):
+        seen = []
+
+        class Watched(LinearSVC if kind in ("linear", "sparse") else SVC):
+            def decision_function(self, X):
+                seen.append(np.asarray(X.sum(axis=1)).ravel())
+                return super().decision_function(X)
+
+        model = Watched(kernel=kind) if kind in ("rbf", "precomputed") else Watched()
+        X = {"sparse": sp.csr_array(rows), "precomputed": rows @ rows.T}.get(kind, rows)
+        audited(model, X, rows[:, 0] > 0)
+        return np.sort(seen[0])
+
+    first = checked(rows)
+    assert len(first) == 200
+    assert checked(random.permutation(rows)) == pytest.approx(first)

@@ -12,7 +12,7 @@ from svmqp.auditing.adapters.fitted import Training
 from svmqp.auditing.adapters.subproblems import Fault
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.sums import spread_over
-from svmqp.core.arrays import Floats, Ints, extent, is_sparse, largest
+from svmqp.core.arrays import Floats, Ints, Matrix, extent, is_sparse, largest, squared_norms
 
 #: The rows that are compared. A model can take longer to predict every row than it took to fit.
 SAMPLE = 256
@@ -28,8 +28,13 @@ BLURRED = Cause(
 )
 
 
-def sampled_rows(n: int) -> Ints:
-    return spread_over(np.arange(n), SAMPLE)
+def sampled_rows(X: Matrix, data: Training, gram: bool = False) -> Ints:
+    """Rows evenly spaced along one direction, so that the order they come in has no say.
+
+    A Gram matrix's columns move with its rows, so there the rows are ranked by length.
+    """
+    places = squared_norms(X) if gram else X @ np.random.default_rng(0).normal(size=X.shape[1])
+    return spread_over(np.lexsort((data.weights, places)), SAMPLE)
 
 
 def own_values(model: Any, data: Training, rows: Ints, pairwise: bool) -> Floats:
@@ -42,7 +47,13 @@ def own_values(model: Any, data: Training, rows: Ints, pairwise: bool) -> Floats
 
 
 def disagreement(
-    model: Any, data: Training, f: Floats, terms: Floats, tol: float, pairwise: bool = False
+    model: Any,
+    data: Training,
+    rows: Ints,
+    f: Floats,
+    terms: Floats,
+    tol: float,
+    pairwise: bool = False,
 ) -> Fault | None:
     """Compare the model's output on the sampled rows with the f that its coefficients give.
 
@@ -50,7 +61,6 @@ def disagreement(
     """
     if not np.isfinite(f).all():
         return None  # the audit itself reports this
-    rows = sampled_rows(data.n)
     own = own_values(model, data, rows, pairwise)
     if own.shape != f.shape:
         return Fault(

@@ -69,17 +69,14 @@ def read(model: Any, kind: str, data: Training, tol: float) -> Reading:
     coef = _coefficients(model, support, classes)
     b = np.ravel(model.intercept_).astype(np.float64)
 
-    pairwise, rows = coef.shape[1] > 1, predictions.sampled_rows(data.n)
-    K = (
-        X[np.ix_(rows, support)]
-        if kernel == Precomputed()
-        else Tiling(kernel).block(X[rows], X[support])
-    )
+    pairwise, gram = coef.shape[1] > 1, kernel == Precomputed()
+    rows = predictions.sampled_rows(X, data, gram)
+    K = X[np.ix_(rows, support)] if gram else Tiling(kernel).block(X[rows], X[support])
     terms = np.abs(K) @ np.abs(coef) + np.abs(b)
-    fault = predictions.disagreement(model, data, K @ coef + b, terms, tol, pairwise)
-    if fault and kernel == Precomputed() and (support != model.support_).any():
+    fault = predictions.disagreement(model, data, rows, K @ coef + b, terms, tol, pairwise)
+    if fault and gram and (support != model.support_).any():
         as_numbered = X[np.ix_(rows, model.support_)] @ coef + b
-        if not predictions.disagreement(model, data, as_numbered, terms, tol, pairwise):
+        if not predictions.disagreement(model, data, rows, as_numbered, terms, tol, pairwise):
             fault = replace(fault, cause=RENUMBERED)
 
     subproblems = _subproblems(model, kind, X, kernel, data, classes, support, coef, b)

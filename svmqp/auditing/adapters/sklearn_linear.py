@@ -57,9 +57,9 @@ def read_linear(
     X = features(model, data)
     W = dense(model.coef_).astype(np.float64).reshape(-1, X.shape[1])
     b = np.resize(model.intercept_, len(W)).astype(np.float64)
-    rows = X[predictions.sampled_rows(data.n)]
-    terms = abs(rows) @ np.abs(W.T) + np.abs(b)
-    fault = predictions.disagreement(model, data, rows @ W.T + b, terms, tol)
+    rows = predictions.sampled_rows(X, data)
+    terms = abs(X[rows]) @ np.abs(W.T) + np.abs(b)
+    fault = predictions.disagreement(model, data, rows, X[rows] @ W.T + b, terms, tol)
     faults, settings = [fault] if fault else [], {**settings, "loss": LOSSES[model.loss]}
 
     if not hasattr(model, "classes_"):
