@@ -12,10 +12,10 @@ import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from svmqp.auditing.candidate import Candidate
-from svmqp.auditing.reference import Reference
+from svmqp.auditing.reference import Reference, row_length
 from svmqp.auditing.sums import kernel_values, normal_of
 from svmqp.auditing.units import Residual
-from svmqp.core.arrays import EPS, Floats, dense, median, norm
+from svmqp.core.arrays import EPS, Floats, dense, exact_shift, norm, shifted
 from svmqp.formulations.base import Problem
 from svmqp.kernels.functions import Linear
 
@@ -83,9 +83,12 @@ def centre_of(values: Floats, room: Floats) -> float:
         top, bottom = np.argmax(values - share * room), np.argmin(values + share * room)
         needed = (values[top] - values[bottom]) / (room[top] + room[bottom])
         if not needed > share:
-            nearest = top if room[top] < room[bottom] else bottom  # the other may round by more
-            return float(values[nearest] + (-1 if nearest == top else 1) * share * room[nearest])
+            break
         share = needed
+    # Both rows give t, and the one with less room rounds less.
+    if room[top] < room[bottom]:
+        return float(values[top] - share * room[top])
+    return float(values[bottom] + share * room[bottom])
 
 
 def implied_b(problem: Problem, candidate: Candidate) -> float | None:
@@ -105,11 +108,12 @@ def unseen_part(reference: Reference, w: Floats, tol: float) -> Residual:
     problem, optimum = reference.problem, reference.optimum
     step, length = w - optimum.w, optimum.w_norm
     if reference.constant:  # w* may be 0, so a length is measured by what it does to f
-        reach = median(reference.space.reach[problem.weights > 0])
-        length = max(length, reference.spread / (reach or 1.0))
+        length = max(length, reference.spread / row_length(problem, reference.space))
     if norm(step) <= tol * length or not reference.near.any():
         return Residual(norm(step) / length, 0.0)
     X = problem.X[np.flatnonzero(reference.near)]
+    if problem.movable:  # or the rounding of a constant column's mean would pass for a direction
+        X = shifted(X, exact_shift(X))
     mean = np.asarray(X.mean(axis=0)).ravel() * problem.movable
     if X.shape[0] * X.shape[1] <= DIRECT_ENTRIES:
         rows = scipy.linalg.orth((dense(X) - mean).T, rcond=64 * EPS)

@@ -7,7 +7,7 @@ calls for, and its position from the margin. Each is a share of its own unit.
 
 import numpy as np
 
-from svmqp.auditing.units import Residual, Units, low_quantile
+from svmqp.auditing.units import Residual, Units
 from svmqp.core.arrays import Floats, largest, typical
 from svmqp.core.point import Claim, Point
 from svmqp.core.space import Space
@@ -51,8 +51,7 @@ def own_units(problem: Problem, alpha: Floats | None, level: float) -> Floats:
     The candidate's median α will not do, since a solver may leave 1e-9 where it means 0.
     """
     bounds, most = caps(problem, level), (0.0 if alpha is None else largest(alpha)) or 1.0
-    usual = low_quantile(bounds[problem.weights > 0], 0.5) or most
-    return np.minimum(np.maximum(bounds, usual), most)
+    return np.minimum(np.maximum(bounds, typical(bounds) or most), most)
 
 
 def feasibility(

@@ -147,8 +147,6 @@ def _best_b(problem: Problem, space: Space, alpha: Floats | None, values: Floats
 
     # The search runs over the ends' ranks, so that a far row costs it no accuracy.
     ordered = np.unique(ends) + problem.offset
-    if len(ordered) == 1 or not np.isfinite(ordered).all():
-        return float(ordered[0])
 
     def b_at(rank: float) -> float:
         return float(np.interp(rank, np.arange(len(ordered)), ordered))

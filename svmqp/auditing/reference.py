@@ -8,7 +8,7 @@ from svmqp.auditing import units
 from svmqp.auditing.conditions import caps, claim_of
 from svmqp.auditing.sums import kernel_terms
 from svmqp.auditing.units import Units
-from svmqp.core.arrays import EPS, Bools, Floats, extent, median
+from svmqp.core.arrays import EPS, Bools, Floats, extent, median, typical
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.regressor import Regressor
@@ -64,7 +64,7 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     on_margin = used & (np.abs(shortfall) <= optimum.assessment.tie)
     alpha_units = units.multiplier_units(np.abs(u), caps(problem, point.level), on_margin)
     if not alpha_units.any():  # with no support, a multiplier is measured by what it does to f
-        alpha_units = f_units / (median(space.reach[used]) ** 2 or 1.0)
+        alpha_units = f_units / row_length(problem, space) ** 2
 
     w_terms = np.full(problem.n, abs(optimum.b))
     if type(problem.kernel) is Linear:
@@ -81,3 +81,9 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
         w_noise=ROUNDING * w_terms,
         alpha_noise=ROUNDING * (w_terms + terms),
     )
+
+
+def row_length(problem: Problem, space: Space) -> float:
+    """The median length of a row in feature space. If most rows are 0, that of the others."""
+    lengths = space.reach[problem.weights > 0]
+    return median(lengths) or typical(lengths) or 1.0

@@ -9,8 +9,7 @@ from svmqp.core.extended import exact_parts
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.kernels.evaluators import FormulaEvaluator, GramEvaluator
-from svmqp.kernels.functions import Linear, Precomputed, is_positive_by_construction
-from svmqp.kernels.tiling import Tiling
+from svmqp.kernels.functions import Linear, is_positive_by_construction
 
 
 def kernel_values(problem: Problem, space: Space, u: Floats) -> Floats:
@@ -30,13 +29,6 @@ def kernel_terms(problem: Problem, space: Space, u: Floats) -> Floats:
     if is_positive_by_construction(problem.kernel):
         return space.terms(u, None)
     return space.evaluator(u, None).terms
-
-
-def kernel_block(problem: Problem, rows: Ints, cols: Ints) -> Floats:
-    """K[rows][:, cols], with the kernel exactly as it is stated."""
-    if type(problem.kernel) is Precomputed:
-        return np.asarray(problem.X[np.ix_(rows, cols)])
-    return Tiling(problem.kernel).block(problem.X[rows], problem.X[cols])
 
 
 def normal_of(problem: Problem, u: Floats, size: float | None = None) -> Floats:

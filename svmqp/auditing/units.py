@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from svmqp.core.arrays import Bools, Floats, median
+from svmqp.core.arrays import Bools, Floats, median, typical
 
 Verdict = Literal["pass", "fail", "undecided"]
 
@@ -88,13 +88,12 @@ def multiplier_units(alpha: Floats, caps: Floats, on_margin: Bools) -> Floats:
     sizes = alpha.copy()
     if on_margin.any():
         sizes[on_margin] = np.minimum(alpha[on_margin].mean(), caps[on_margin])
-    return np.maximum(sizes, low_quantile(sizes[sizes > 0], 0.5)) if sizes.any() else sizes
+    return np.maximum(sizes, typical(sizes))
 
 
 def target_spread(y: Floats) -> float:
     """The median distance from the median, among targets that differ from it, or else 0."""
-    gaps = np.abs(y - median(y))
-    return low_quantile(gaps[gaps > 0], 0.5) if gaps.any() else 0.0
+    return typical(y - median(y))
 
 
 def low_quantile(values: Floats, share: float) -> float:

@@ -10,7 +10,8 @@ from svmqp.auditing.candidate import read_candidate
 from svmqp.auditing.conditions import BOUNDS, TUBE
 from svmqp.auditing.measuring import DECISION, INTERCEPT, KKT, NORMAL, SPAN
 from svmqp.auditing.units import Residual
-from svmqp.auditing.verdict import judge
+from svmqp.auditing.verdict import judge, starting_point
+from svmqp.core.arrays import EPS
 
 X, Y = np.array([[0.0], [1], [3], [4]]), [-1, -1, 1, 1]
 #: f = x − 2, whose range is 4, and α = (0, ½, ½, 0).
@@ -31,6 +32,7 @@ NO_TUBE = svmqp.NuRegression([[0], [1]], [0, 1], nu=0.5, C=4)
 #: w = 0, so that Σα can be wrong while f is right.
 ORIGIN = svmqp.OneClass([[-1], [1]], nu=0.5)
 INSIDE = svmqp.KernelDual([[1], [3], [2], [2]], [-1, 1, -1, 1], C=10)
+WEIGHTLESS = svmqp.KernelDual([[0], [2], [0]], [-1, 1, 1], C=10, sample_weight=[1, 1, 0])
 
 ALONE = {
     "f through b": (LINE, {"w": [1], "b": -1.9}, DECISION, 0.1 / 4),
@@ -40,6 +42,7 @@ ALONE = {
     "normal": (LINE, {"w": [1], "alpha": [0, 0.55, 0.55, 0], "b": -2}, NORMAL, 0.2 / 4),
     "negative": (PAIR, {"alpha": [-0.1, 0.6, 0.5], "b": -1}, BOUNDS, 0.1 / (1 / 3)),
     "above C": (CAPPED, {"alpha": [0.35, 0.15, 0.5], "b": -1}, BOUNDS, 0.1 / (1 / 3)),
+    "no weight": (WEIGHTLESS, {"alpha": [0.6, 0.5, 0.1], "b": -1}, BOUNDS, 0.1 / 0.5),
     "balance": (PAIR, {"alpha": [0.3, 0.3, 0.5], "b": -1}, "Σyα = 0", 0.1 / (1 / 3)),
     "balance below": (PAIR, {"alpha": [0.2, 0.2, 0.5], "b": -1}, "Σyα = 0", 0.1 / (1 / 3)),
     "tube balance": (TUBE_ROWS, {"dual_coef": [-1.1, 1], "b": 0}, "Σ(α − α*) = 0", 0.1),
@@ -198,7 +201,9 @@ def test_the_span_of_many_rows_is_found_by_iteration(monkeypatch):
     report, failed = results(problem, w=[1.001, 0.001, 0.1])
     assert (report.verdict, failed) == ("fail", {SPAN: pytest.approx(0.1, rel=1e-9)})
     monkeypatch.setattr(comparison, "ITERATIONS", 1)
-    assert results(problem, w=[1.001, 0.001, 0.1])[0].verdict == "undecided"
+    report, _ = results(problem, w=[1.001, 0.001, 0.1])
+    assert report.verdict == "undecided"
+    assert SPAN in report.diagnosis
 
 
 @pytest.mark.parametrize(
@@ -270,3 +275,105 @@ def test_the_notes_say_what_was_assumed():
 def test_an_infeasible_nu_has_no_optimum():
     problem = svmqp.NuClassification(X, [-1, 1, 1, 1], nu=0.9)
     assert svmqp.audit(problem, w=[1]).causes == ("no_optimum",)
+
+
+@pytest.mark.parametrize("direct", [True, False])
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+@pytest.mark.parametrize("value", [0.1, 1000.1, 1e6 + 0.1])
+def test_a_constant_column_is_outside_the_span_however_its_mean_rounds(
+    monkeypatch, direct, form, value
+):
+    monkeypatch.setattr(comparison, "DIRECT_ENTRIES", 99 * direct)
+    rows = np.c_[[0, 1, 3, 4, 5, 6, 7], np.full(7, value)]
+    problem = svmqp.KernelDual(form(rows), [*Y, 1, 1, 1], C=10)
+    assert results(problem, w=[1, 5])[1] == pytest.approx({SPAN: 5})
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_a_constant_sum_of_columns_is_outside_the_span(monkeypatch, direct):
+    monkeypatch.setattr(comparison, "DIRECT_ENTRIES", 99 * direct)
+    problem = svmqp.KernelDual(np.c_[X, 4 - X], Y, C=10)  # w = (½, −½)
+    assert results(problem, w=[0.601, -0.401])[1] == pytest.approx({SPAN: 0.2})
+
+
+@pytest.mark.parametrize(("roundings", "failed"), [(63.5, {SPAN}), (64.5, set())])
+def test_a_direction_as_faint_as_rounding_is_outside_the_span(roundings, failed):
+    problem = svmqp.KernelDual([[1, 0], [0, roundings * EPS]], [1, -1], C=10, intercept="none")
+    assert set(results(problem, w=[1, 0.1])[1]) == failed
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_the_span_is_judged_alike_in_any_scale_when_most_rows_are_0(scale):
+    rows = scale * np.array([[0, 0], [0, 0], [0, 0], [2, 0], [2, 0]])
+    problem = svmqp.EpsilonSVR(rows, [0, 3, 6, 0, 6], epsilon=99, intercept="none")
+    assert results(problem, w=[0, 0.1 / scale])[1] == pytest.approx({SPAN: 0.1 * 2 / 3})
+
+
+def test_a_constant_f_may_come_from_a_long_w():
+    problem = svmqp.EpsilonSVR([[1, 0], [1, 0]], [100, 100], C=1e3, epsilon=0, intercept="none")
+    assert results(problem, w=[100, 1])[1] == pytest.approx({SPAN: 1 / 100})
+
+
+def test_the_span_is_sought_only_where_it_could_decide():
+    problem = svmqp.KernelDual(100 * FLAT.X, Y, C=10)  # w = (0.01, 0)
+
+    def span(w):
+        _, (_, found) = judge(problem, read_candidate(problem, w=w), 3e-3, None, None)
+        return found.tests[SPAN].size if SPAN in found.tests else None
+
+    assert span([0.01002, 0]) == pytest.approx(0.002)  # all of the error in w is within tol
+    assert span([0.01005, 0]) == pytest.approx(0)
+    assert span([0.02, 0]) is None  # f has failed already
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+@pytest.mark.parametrize("value", [0.1, 0.2, 0.3, 0.4])
+def test_the_centre_has_the_digits_of_the_row_with_least_room(value, sign):
+    centre = comparison.centre_of(sign * np.array([value, 1e12]), np.array([1e-9, 1e18]))
+    assert centre == pytest.approx(sign * value)
+
+
+def test_a_share_of_just_tol_is_no_finding():
+    report = svmqp.audit(LINE, w=[1], b=-1.5, tol=0.125)
+    assert (report.verdict, report.findings) == ("pass", ())
+
+
+def test_an_optimum_that_is_given_is_used():
+    optimum = LINE.solve()
+    assert svmqp.audit(LINE, w=[1], optimum=optimum).optimum is optimum
+
+
+def test_a_fault_in_the_problem_is_not_put_down_to_the_answer():
+    problem = svmqp.KernelDual(X, Y, kernel=lambda A, B: A @ B.T + A)
+    with pytest.raises(svmqp.InputError, match="not symmetric"):
+        svmqp.audit(problem, alpha=[0, 0.5, 0.5, 0])
+
+
+def test_the_solve_starts_from_multipliers_that_are_nearly_feasible():
+    def start(problem, alpha):
+        return starting_point(problem, read_candidate(problem, alpha=alpha))
+
+    assert start(LINE, [0, 1, 1.05, 0]).tolist() == [0, -1, 1.05, 0]
+    assert start(LINE, [0, 1, 2, 0]) is None
+    assert start(svmqp.SlackBudget(X, Y, budget=1), [0, 1, 1, 0]).tolist() == [0, -1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("alpha", "broken"),
+    [
+        ([0, 1, 0, 1e15, 1e15], set()),
+        ([1, 1, 0, 1e14, 1e14], {"Σyα = 0"}),
+        ([0, 1, 0, -1e15, -1e15], {BOUNDS}),
+    ],
+)
+def test_an_indefinite_kernel_leaves_the_constraints_to_their_rounding(alpha, broken):
+    weights, kernel = [1, 1, 1, 1e15, 1e15], svmqp.Precomputed()
+    problem = svmqp.KernelDual(-np.eye(5), [1, 1, -1, -1, 1], kernel=kernel, sample_weight=weights)
+    report = svmqp.audit(problem, alpha=alpha)
+    assert set(report.measures.feasibility) == broken
+    assert report.verdict == ("fail" if broken else "undecided")
+
+
+def test_without_an_optimum_the_rows_that_break_a_condition_are_named():
+    report = svmqp.audit(LINE, alpha=[0, 0.5, 0.5, 0], b=-1.5, time_limit=1e-12)
+    assert {offender.row for offender in report.offenders} == {1, 2}

@@ -10,7 +10,7 @@ import svmqp
 from svmqp.auditing import conditions, sums
 from svmqp.auditing.candidate import Candidate, read_candidate
 from svmqp.auditing.measuring import INTERCEPT, KKT, measure, measure_alone
-from svmqp.auditing.reference import reference_of
+from svmqp.auditing.reference import reference_of, row_length
 from svmqp.auditing.scales import LIBSVM_SCALE, Reading, in_own_scale, level_of
 from svmqp.auditing.units import Units
 from svmqp.core.arrays import EPS
@@ -69,6 +69,12 @@ def test_the_terms_of_a_users_kernel_are_each_rows_own(name):
     assert terms == pytest.approx(np.linalg.norm(K * u, axis=1))
 
 
+def test_the_terms_of_the_linear_kernel_grow_with_an_offset():
+    problem = svmqp.KernelDual(LINE + 100, SIGNS)
+    terms = sums.kernel_terms(problem, problem.space(), np.array([0, -4.0, 1, 0]))
+    assert terms == pytest.approx(problem.X[:, 0] * np.hypot(4 * 1, 1 * 3))
+
+
 def test_a_far_row_without_weight_puts_no_rounding_into_the_others():
     rows, u = np.vstack([[1e9, 1e9], X]), np.append(0, NUDGE)
     weights = np.arange(13) > 0
@@ -113,12 +119,13 @@ def test_a_penalised_b_is_held_to_the_least_unit():
     assert (test.share, test.noise) == close((0.4 / 8, 9 * 8 * EPS * (1 + 1 / 9) / 8))
 
 
+@pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.Polynomial(1)])
 @pytest.mark.parametrize("b", [-1e3, 1e3])
 @pytest.mark.parametrize(("slope", "constant"), [(1e-10, True), (1e-9, False)])
-def test_f_is_constant_if_it_varies_by_rounding_alone(b, slope, constant):
+def test_f_is_constant_if_it_varies_by_rounding_alone(b, slope, constant, kernel):
     # Three rows, and so an f of b − slope, b and b + slope.
     y = [-1e6 + b, b, 1e6 + b]
-    problem = svmqp.EpsilonSVR([[-1], [0], [1]], y, C=slope / 2, epsilon=0)
+    problem = svmqp.EpsilonSVR([[-1], [0], [1]], y, C=slope / 2, epsilon=0, kernel=kernel)
     optimal = reference(problem)
     assert optimal.constant == constant
     assert optimal.spread == pytest.approx(1e6 if constant else 2 * slope, rel=1e-3, abs=0)
@@ -144,6 +151,7 @@ def test_a_row_is_near_within_eight_heights_of_its_own_edge():
     weights = [1, 1, 1, 1, 1e-9, 1e-9]
     problem = svmqp.NuClassification(rows, [*SIGNS, 1, 1], nu=0.25, sample_weight=weights)
     assert reference(problem).near.tolist() == [True] * 5 + [False]
+    assert reference(svmqp.KernelDual(np.r_[LINE, [[11]]], [*SIGNS, 1], C=10)).near.all()
     x = np.array([-1.0, 0, 1, 2, 100])
     tube = reference(svmqp.EpsilonSVR(x[:, None], x, C=100, epsilon=5))
     assert tube.units.f[-1] == tube.units.f.min()  # it is far out, but on the tube's edge
@@ -248,6 +256,10 @@ def test_the_scales_of_the_nu_forms_are_recognised_and_no_other():
     assert read(nu, best, w=[0.26]) == ("the scale Σα = ν", 4, None)
     wide = svmqp.NuClassification(3 * LINE, SIGNS, nu=0.25)
     assert read(wide, wide.solve(), w=[0.34]) == (LIBSVM_SCALE, 9, None)
+    assert read(wide, wide.solve(), [[0, 1 / 18, 1 / 18, 0]]) == (LIBSVM_SCALE, 9, 9)
+    assert read(nu, best, [[0, -0.5, -0.5, 0]]) == ("", 1, None)
+    origin = svmqp.OneClass([[-1], [1]], nu=0.5)
+    assert read(origin, origin.solve(), w=[1]) == ("", 1, None)
     assert read(one, None, [[0.5, 0.45, 0, 0]]) == ("the scale Σα = 1", 2, None)
     assert read(one, None, [[1, 0.9, 0, 0]]) == ("", 1, None)
 
@@ -264,6 +276,9 @@ def test_the_level_is_the_best_one_for_f():
         assert level_of(tube, None, f + (100 - tube.offset)) == epsilon
     budget = svmqp.SlackBudget(LINE, SIGNS, budget=1)
     assert [level_of(budget, alpha, f) for alpha in (f[None], -(f[None] ** 2), None)] == [3, 0, 0]
+    assert level_of(svmqp.KernelDual(LINE, SIGNS), f[None], f) == 0
+    f[3] = np.nan
+    assert level_of(svmqp.NuClassification(LINE, SIGNS, sample_weight=weights), None, f) == 2
 
 
 def test_the_unit_on_the_margin_is_eight_times_rho():
@@ -320,3 +335,122 @@ def test_a_lone_wild_target_is_no_spread():
     )
     assert wilder.constant
     assert wilder.spread == pytest.approx(wild.spread)
+
+
+def test_the_optimal_f_of_a_rounded_matrix_has_its_shift():
+    K = rbf_kernel(X, gamma=0.01).round(4)
+    optimal = reference(svmqp.KernelDual(K, Y, kernel=svmqp.Precomputed()))
+    best = optimal.optimum
+    assert best.certificate.kernel_shift > 1e-5
+    shifted = K + best.certificate.kernel_shift * np.eye(12)
+    assert optimal.f == pytest.approx(shifted @ best.dual_coef + best.b, rel=0, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("y", "epsilon", "height"),
+    [([100, 102, 105], 0.25, 2), ([100] * 3, 0.25, 0.25), ([100] * 3, 0, 1), ([1e-6] * 3, 0, 1e-6)],
+)
+def test_an_offset_in_the_targets_is_no_height(y, epsilon, height):
+    problem = svmqp.EpsilonSVR(np.ones((3, 1)), y, C=1e3, epsilon=epsilon, intercept="none")
+    assert reference(problem).units.f == close([height] * 3)
+
+
+def test_the_unit_of_last_resort_is_the_size_of_a_typical_rows_terms():
+    rows, weights = [[1], [2], [50], [60], [70]], [1, 1, 0, 0, 0]
+    problem = svmqp.EpsilonSVR(rows, [0, 1e9, 0, 0, 0], intercept="none", sample_weight=weights)
+    alpha = np.array([[4.0, 2, 0, 0, 0], [1, 0, 0, 0, 0]])
+    claim = conditions.claim_of(problem, problem.space(), alpha, np.zeros(5), 0, 0)
+    assert claim.unit == np.hypot(3 * 1, 2 * 2)
+
+
+def test_large_multipliers_do_not_make_the_f_of_an_explicit_w_constant():
+    problem = svmqp.KernelDual([[1], [3], [2], [2]], [-1, 1, -1, 1], C=1e13)
+    assert not reference(problem).constant
+
+
+@pytest.mark.parametrize(
+    ("x", "length"), [([0, 2, 4], 2), ([0, 0, 0, 300, 1e9], 300), ([0, 0], 1), ([0, 1, 3, 9], 2)]
+)
+def test_the_length_of_a_row_is_the_median_one(x, length):
+    rows, weights = np.c_[[*x, 7, 7]], [1] * len(x) + [0, 0]
+    problem = svmqp.EpsilonSVR(rows, rows[:, 0], intercept="none", sample_weight=weights)
+    assert row_length(problem, problem.space()) == length
+
+
+def test_an_imbalance_within_the_optimums_own_rounding_moves_no_f():
+    problem = svmqp.KernelDual(LINE + 2.0**20, SIGNS, C=10)
+    optimal = reference(problem)
+    alpha = optimal.optimum.point.alpha + np.array([[0, 0, 0, EPS]])
+    seen = measure(optimal, Reading(Candidate(alpha, None, None)), 1e-3).comparison
+    assert seen.distance < 10 * EPS
+    assert not sums.normal_of(problem, np.array([4 * EPS, 0, 0, 0]), size=1).any()
+
+
+def test_a_step_along_which_the_kernel_is_concave_has_no_length():
+    problem = svmqp.KernelDual(np.eye(4) - 9, SIGNS, kernel=svmqp.Precomputed())
+    optimal = reference(problem)
+    candidate = read_candidate(problem, dual_coef=optimal.optimum.dual_coef + 1)
+    assert measure(optimal, Reading(candidate), 1e-3).comparison.distance == 0
+
+
+@pytest.mark.parametrize(("n", "rows"), [(0, []), (3, [0, 1, 2]), (4, [0, 2]), (7, [0, 3, 6])])
+def test_a_sample_is_evenly_spaced(n, rows):
+    assert sums.spread_over(np.arange(n), 3).tolist() == rows
+
+
+def test_the_tube_rounds_as_the_sum_of_its_multipliers():
+    problem = svmqp.NuRegression([[0], [1]], [0, 1], nu=0.5, C=4)
+    found = alone(problem, dual_coef=[-3, 3], b=0)  # this spends 6, where 4 is allowed
+    test = found.tests[conditions.TUBE]
+    assert (test.share, test.noise) == close((0, 8 * EPS * 6 / 3))
+
+
+def test_values_and_units_may_be_given():
+    problem, unit = svmqp.KernelDual(LINE, SIGNS, C=10), Units(np.full(4, 5.0), np.ones(4))
+    reading = Reading(read_candidate(problem, alpha=[0, 0.5, 0.5, 0], b=-2))
+    found = measure_alone(problem, problem.space(), reading, LINE[:, 0] + 0.5, unit)
+    assert found.worst == 0.5 / 5
+    assert alone(problem, w=[1], b=-2).worst == 0
+
+
+def test_the_answers_own_units_where_it_gives_little_to_go_by():
+    nu = svmqp.NuClassification([[0], [0], [0], [0], [3]], [-1, -1, 1, 1, 1])
+    assert alone(nu, w=[10], b=0).units.f.tolist() == [30] * 5
+    assert alone(nu, w=[0], b=0).units.f.tolist() == [1] * 5
+    budget = svmqp.SlackBudget(LINE, SIGNS, budget=1)
+    assert alone(budget, alpha=[0, -2, -2, 0], b=0).units.alpha.tolist() == [2] * 4
+
+
+def test_the_answers_own_unit_is_least_on_either_edge_of_the_tube():
+    x = np.array([-100.0, -1, 0, 1, 100])
+    found = alone(svmqp.EpsilonSVR(x[:, None], [-95, -1, 0, 1, 95], epsilon=5), w=[1], b=0)
+    assert found.units.f.tolist() == [8] * 5
+
+
+@pytest.mark.parametrize("heavy", range(4))
+def test_the_best_b_may_put_any_row_on_its_margin(heavy):
+    y, weights = [1, 2, 4, 8], 1 + 9 * np.eye(4)[heavy]
+    problem = svmqp.EpsilonSVR(LINE, y, epsilon=0, sample_weight=weights)
+    assert alone(problem, w=[0]).b == pytest.approx(y[heavy])
+    assert alone(svmqp.EpsilonSVR(LINE, [y[heavy]] * 4, epsilon=0), w=[0]).b == y[heavy]
+
+
+@pytest.mark.parametrize("C", [1, np.inf])
+def test_a_row_without_weight_has_no_say_in_the_best_b(C):
+    problem = svmqp.KernelDual(np.r_[LINE, [[9]]], [*SIGNS, -1], C=C, sample_weight=[1, 1, 1, 1, 0])
+    assert alone(problem, w=[3]).b == alone(svmqp.KernelDual(LINE, SIGNS, C=C), w=[3]).b
+
+
+def test_an_f_that_overflows_fails_whatever_b_is_tried():
+    problem = svmqp.KernelDual(LINE, SIGNS, C=10)
+    reading = Reading(read_candidate(problem, alpha=[0, 0.5, 0.5, 0]))
+    with np.errstate(all="ignore"):
+        found = measure_alone(problem, problem.space(), reading, np.array([0, 1, np.nan, np.inf]))
+    assert found.verdict(0.1) == "fail"
+
+
+@pytest.mark.parametrize(("steps", "constant"), [(3071, True), (3073, False)])
+def test_a_constant_f_may_vary_by_2048_roundings(steps, constant):
+    # f is 1.5, and 1.5 ± steps · EPS.
+    problem = svmqp.EpsilonSVR([[-1], [0], [1]], [-9, 1.5, 9], C=steps * EPS / 2, epsilon=0)
+    assert reference(problem).constant == constant

@@ -13,11 +13,14 @@ from svmqp.auditing.diagnosis.case import EXPLAINED_IF_FITTED, Case, Lead
 from svmqp.auditing.evidence import Cause
 from svmqp.auditing.measuring import KKT, measure_alone
 from svmqp.auditing.scales import in_own_scale
-from svmqp.auditing.sums import kernel_block, kernel_values, spread_over
+from svmqp.auditing.sums import kernel_values, spread_over
 from svmqp.core.arrays import Bools, Floats, Ints, largest
 from svmqp.core.errors import NotCertifiedError
 from svmqp.core.monitor import watching
 from svmqp.core.threads import chunks
+from svmqp.formulations.base import Problem
+from svmqp.kernels.functions import Precomputed
+from svmqp.kernels.tiling import Tiling
 from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.native import exact_optimum
 from svmqp.solvers.normal_equations import Stalled
@@ -45,7 +48,7 @@ def rounded_kernel(case: Case) -> Iterator[Lead]:
 
     def products(rows: Ints) -> tuple[Floats, Floats]:
         case.seconds_left()
-        K = kernel_block(problem, rows, support)
+        K = _kernel_block(problem, rows, support)
         return K @ u[support], K.astype(np.float32) @ u[support]
 
     exact, rounded = products(spread_over(support, min(PROBE, BLOCK // len(support) + 1)))
@@ -133,11 +136,18 @@ def _completions(case: Case, given: Candidate, empty: Bools, least: float) -> It
     missing = optimum.dual_coef - given.coef(problem) - (problem.sides * fill).sum(axis=0)
     differing = np.flatnonzero(missing)
     signs, units = problem.sides[sides, rows], case.found.units
-    A = kernel_block(problem, probe, rows) * signs / units.of_b
-    target = kernel_block(problem, probe, differing) @ missing[differing] / units.of_b
+    A = _kernel_block(problem, probe, rows) * signs / units.of_b
+    target = _kernel_block(problem, probe, differing) @ missing[differing] / units.of_b
     if problem.intercept == "free":
         A = np.vstack([A - A.mean(axis=0), signs / units.of_sum])
         target = np.append(target - target.mean(), missing.sum() / units.of_sum)
     most = np.minimum(least, cap[rows])
     fill[sides, rows] = most * lsq_linear(A * most, target, (0, 1), "bvls").x.clip(0, 1)
     yield fill
+
+
+def _kernel_block(problem: Problem, rows: Ints, cols: Ints) -> Floats:
+    """K[rows][:, cols], with the kernel exactly as it is stated."""
+    if type(problem.kernel) is Precomputed:
+        return np.asarray(problem.X[np.ix_(rows, cols)])
+    return Tiling(problem.kernel).block(problem.X[rows], problem.X[cols])
