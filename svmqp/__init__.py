@@ -7,14 +7,17 @@ from svmqp.certificate import Certificate
 from svmqp.core.errors import (
     BudgetError,
     IndefiniteKernelError,
+    InfeasibleError,
     InputError,
     NotCertifiedError,
     NotSeparableError,
     SVMQPError,
     TooLargeError,
+    UnboundedError,
 )
 from svmqp.core.kkt import KKTResiduals
-from svmqp.core.qp import QP, QPResult
+from svmqp.core.qp import QPResult
+from svmqp.declared import Program, ProgramSolution, minimize
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.kernel_dual import KernelDual
@@ -24,7 +27,11 @@ from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 from svmqp.formulations.slack_budget import SlackBudget
+from svmqp.kernels.decision import FittedFunction
 from svmqp.kernels.functions import RBF, Linear, Polynomial, Precomputed, Sigmoid
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
+from svmqp.qp import QP, QPSolution
 from svmqp.solution import Solution
 
 #: Names that load their module on first use, so that importing svmqp stays light.
@@ -48,8 +55,12 @@ __all__ = [
     "RBF",
     "BudgetError",
     "Certificate",
+    "Constant",
     "EpsilonSVR",
+    "FittedFunction",
+    "Function",
     "IndefiniteKernelError",
+    "InfeasibleError",
     "InputError",
     "KKTResiduals",
     "KernelDual",
@@ -64,12 +75,19 @@ __all__ = [
     "Polynomial",
     "Precomputed",
     "Problem",
+    "Program",
+    "ProgramSolution",
     "QPResult",
+    "QPSolution",
     "SVMQPError",
     "Sigmoid",
     "SlackBudget",
     "Solution",
     "TooLargeError",
+    "UnboundedError",
+    "Variable",
+    "minimize",
+    "sum_squares",
 ]
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from svmqp.core.arrays import EPS, TINY, Floats, Frozen, largest, norm, typical
 from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
 from svmqp.core.kkt import TERM_SHARE
+from svmqp.core.ownership import ReadOnlyDict
 from svmqp.core.point import Claim, Point
 from svmqp.core.protocols import Formulation
 
@@ -103,10 +104,12 @@ def certify(
     scale = claim.unit + TERM_SHARE * terms
     slack = _slack(claim, alpha, DEFAULT_TOL * scale)
 
+    # A penalised intercept is an entry of w, so only a free one may stand beside it.
+    stray = max(-point.level, 0.0 if problem.intercept == "free" else abs(point.b))
     conditions = {
-        "primal feasibility": _primal_feasibility(claim, slack, scale, point.level),
+        "primal feasibility": _primal_feasibility(claim, slack, scale, stray),
         "dual feasibility": _dual_feasibility(claim, alpha),
-        "stationarity": _stationarity(found.normals),
+        "stationarity": stationarity(found.normals),
         "complementary slackness": _complementary_slackness(claim, alpha, slack, scale),
         **_balances(claim, alpha),
     }
@@ -120,7 +123,7 @@ def certify(
         primal,
         dual,
         gap=abs(primal - dual) / size,
-        conditions=conditions,
+        conditions=ReadOnlyDict(conditions),
         rounding=_rounding(noise, np.maximum(np.abs(f), claim.unit), u / size),
         w_error=_w_error(claim, alpha, slack, noise, abs(primal - dual) + 8 * EPS * size),
         kernel_shift=evaluator.kernel_shift,
@@ -152,10 +155,10 @@ def _paid_slack(claim: Claim, alpha: Floats) -> Floats:
     )
 
 
-def _primal_feasibility(claim: Claim, slack: Floats, scale: Floats, level: float) -> float:
-    """Slack covers every shortfall, and ρ, ε or a budget's C is not negative."""
+def _primal_feasibility(claim: Claim, slack: Floats, scale: Floats, stray: float) -> float:
+    """Slack covers every shortfall, and none of b, ρ, ε or a budget's C strays from its range."""
     uncovered = np.maximum(claim.shortfall - slack, 0.0)
-    return max(largest(uncovered / scale), -level / claim.unit)
+    return max(largest(uncovered / scale), stray / claim.unit)
 
 
 def _dual_feasibility(claim: Claim, alpha: Floats) -> float:
@@ -164,7 +167,7 @@ def _dual_feasibility(claim: Claim, alpha: Floats) -> float:
     return largest((alpha - alpha.clip(0.0, cap)) / (np.abs(alpha) + TINY))
 
 
-def _stationarity(normals: Normals | None) -> float:
+def stationarity(normals: Normals | None) -> float:
     """w = Σ uᵢφ(xᵢ), entry by entry. Without explicit features, that is how w is defined."""
     if normals is None:
         return 0.0
@@ -176,7 +179,7 @@ def _stationarity(normals: Normals | None) -> float:
 
 def _complementary_slackness(claim: Claim, alpha: Floats, slack: Floats, scale: Floats) -> float:
     """A row with α > 0 has no room to spare, and all slack is paid for in full."""
-    room = np.maximum(slack - claim.shortfall, 0.0) * (alpha > 0)
+    room = (slack - claim.shortfall) * (alpha > 0)
     if claim.squared:
         unpaid = np.abs(slack - _paid_slack(claim, alpha)) * (claim.cost > 0)
     else:

@@ -2,7 +2,7 @@
 
 import html
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from svmqp.core.arrays import Floats, Frozen, Ints, freeze
 from svmqp.core.point import Point
 from svmqp.core.protocols import Formulation
 from svmqp.core.qp import QPResult
-from svmqp.core.typesetting import aligned
-from svmqp.kernels.decision import DecisionFunction
+from svmqp.core.typesetting import aligned, as_html
+from svmqp.kernels.decision import DecisionFunction, FittedFunction
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -202,6 +202,20 @@ class Solution(Frozen):
             raise AttributeError(f"{type(self.problem).__name__} has no {name}.")
         return scalars[name]
 
+    def __getitem__(self, name: str) -> Any:
+        """A value by its name in ``problem.program()``. "w" is the function w·φ(x), without b."""
+        f, stars = self.function, ("", "_star")[: len(self.problem.sides)]
+        without_b = replace(f, b=f.b - (self.b - f.offset), offset=0.0)
+        w = FittedFunction(self.problem.X, self.dual_coef, (without_b,), (), self._w)
+        values: dict[str, Any] = {"w": w, "b": self.b, **self.problem.scalars(self)}
+        for star, alpha, slack in zip(stars, self.point.alpha, self.assessment.slack, strict=True):
+            values |= {f"alpha{star}": _own(alpha), f"xi{star}": _own(slack)}
+        if name not in values:
+            raise KeyError(f"The problem has no {name!r}. Its names are: {', '.join(values)}.")
+        return values[name]
+
+    __iter__ = None
+
     def decision_function(self, X: Any) -> Floats:
         """f on new rows. Divide by ``w_norm`` for a signed distance.
 
@@ -293,10 +307,8 @@ class Solution(Frozen):
         return f"Solution of {self.problem.describe()}\n\n{aligned(self._facts(), left=2)}"
 
     def _repr_html_(self) -> str:
-        row = '<tr><th style="text-align:left">{}</th><td style="text-align:left">{}</td></tr>'
-        rows = "".join(row.format(*map(html.escape, fact)) for fact in self._facts())
         title = html.escape(self.problem.describe())
-        return f"<p>Solution of <code>{title}</code></p><table>{rows}</table>"
+        return f"<p>Solution of <code>{title}</code></p>{as_html(self._facts())}"
 
     def __repr__(self) -> str:
         return (

@@ -5,12 +5,14 @@ from typing import Any
 
 from svmqp.auditing.candidate import read_candidate
 from svmqp.auditing.diagnosis import diagnosed
+from svmqp.auditing.programs import audit_program
 from svmqp.auditing.report import Report
 from svmqp.auditing.verdict import judge
 from svmqp.core import checks
 from svmqp.core.errors import (
     InputError,
 )
+from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
@@ -23,7 +25,7 @@ DIAGNOSIS_SECONDS, DIAGNOSIS_FACTOR = 30.0, 20.0
 
 
 def audit(
-    problem: Problem,
+    problem: Problem | Program,
     *,
     alpha: Any = None,
     alpha_star: Any = None,
@@ -31,9 +33,10 @@ def audit(
     w: Any = None,
     b: Any = None,
     tol: float = DEFAULT_TOL,
-    optimum: Solution | None = None,
+    optimum: Solution | ProgramSolution | None = None,
     diagnose: bool = True,
     time_limit: float | None = None,
+    **values: Any,
 ) -> Report:
     """Say whether an answer is the problem's optimum, how far off it is, and why.
 
@@ -41,7 +44,7 @@ def audit(
 
     Parameters
     ----------
-    problem : Problem
+    problem : Problem or Program
         The problem that the answer claims to solve.
     alpha, alpha_star : array-like, shape (n,), optional
         The multipliers, one per row. Regression needs both. For ``NuClassification`` and
@@ -64,6 +67,9 @@ def audit(
         On failure, look for a neighbouring problem that the candidate does solve.
     time_limit : float, optional
         Seconds for finding the optimum, and as many again for the diagnosis.
+    **values
+        For a declared program, any of its variables by name, with all of its multipliers or the w
+        of each linear function. There is no diagnosis.
 
     Returns
     -------
@@ -83,20 +89,27 @@ def audit(
     >>> audit(problem, w=[1], b=2).causes
     ('b_sign',)
     """
-    if not isinstance(problem, Problem):
+    if not isinstance(problem, Problem | Program):
         message = (
             f"problem must be a formulation such as svmqp.KernelDual, not {type(problem).__name__}."
             " For a fitted model, use svmqp.audit_estimator."
         )
         raise InputError(message, argument="problem")
     tol = checks.number(tol, "tol", above=0)
-    if time_limit is not None:
-        time_limit = checks.number(time_limit, "time_limit", above=0, infinite=True)
-    if optimum is not None:
-        _require_same_problem(problem, optimum)
-    candidate = read_candidate(
-        problem, alpha=alpha, alpha_star=alpha_star, dual_coef=dual_coef, w=w, b=b
-    )
+    time_limit = checks.time_limit(time_limit)
+    usual = {"alpha": alpha, "alpha_star": alpha_star, "dual_coef": dual_coef, "w": w, "b": b}
+    if isinstance(problem, Program):
+        if not (
+            optimum is None or (isinstance(optimum, ProgramSolution) and optimum.program is problem)
+        ):
+            raise InputError("optimum must come from this program's solve().", argument="optimum")
+        given = {name: value for name, value in (usual | values).items() if value is not None}
+        return audit_program(problem, given, tol, optimum, time_limit)
+    if values:
+        name = next(iter(values))
+        raise InputError(f"An answer has {', '.join(usual)}, and no {name}.", argument=name)
+    optimum = None if optimum is None else _of_this_problem(problem, optimum)
+    candidate = read_candidate(problem, **usual)
     began = time.perf_counter()
     report, measured = judge(problem, candidate, tol, optimum, time_limit)
     if not diagnose or report.verdict != "fail" or measured is None:
@@ -106,7 +119,7 @@ def audit(
     return diagnosed(report, candidate, *measured, time_limit)
 
 
-def _require_same_problem(problem: Problem, optimum: Any) -> None:
+def _of_this_problem(problem: Problem, optimum: Any) -> Solution:
     from joblib import hash as digest
 
     if not isinstance(optimum, Solution):
@@ -121,3 +134,4 @@ def _require_same_problem(problem: Problem, optimum: Any) -> None:
     ):
         message = f"optimum solves another problem, {other.describe()}, or one with other data."
         raise InputError(message, argument="optimum")
+    return optimum

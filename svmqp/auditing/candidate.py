@@ -1,5 +1,6 @@
 """An answer as its solver gave it, and the function that it describes."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,14 +85,27 @@ def read_candidate(
     )
 
 
-def _vector(values: Any, name: str, size: int, per: str) -> Floats:
+def flat_values(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
+    """Values in this shape or already flat, which may be anything but text."""
+    data = _numbers(values, name)
+    if np.squeeze(data).shape not in (np.empty(shape).squeeze().shape, (math.prod(shape),)):
+        message = f"{name} needs the shape {shape}, but it has {data.shape}."
+        raise InputError(message, argument=name, value=data.shape)
+    return data.ravel()
+
+
+def _numbers(values: Any, name: str) -> Floats:
     try:
         data = dense(values) if is_sparse(values) else np.ma.filled(np.ma.asarray(values), np.nan)
         if data.dtype.kind not in "biufO":
             raise TypeError
-        data = np.array(data, dtype=np.float64)
+        return np.array(data, dtype=np.float64)
     except (TypeError, ValueError):
         raise InputError(f"{name} must hold real numbers.", argument=name) from None
+
+
+def _vector(values: Any, name: str, size: int, per: str) -> Floats:
+    data = _numbers(values, name)
     if data.size != size or np.squeeze(data).ndim > 1:
         needs = f"one value for each of X's {size} {per}s" if per else "a single number"
         hint = " Rows outside the support get 0." * (per == "row" and data.size < size)

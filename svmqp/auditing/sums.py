@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Floats, Ints, exact_shift, norm, shifted, squared_norms
+from svmqp.core.arrays import EPS, Floats, Ints, column_offsets, norm, shifted, squared_norms
 from svmqp.core.extended import exact_parts
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
@@ -33,7 +33,7 @@ def kernel_terms(problem: Problem, space: Space, u: Floats) -> Floats:
 
 def normal_of(problem: Problem, u: Floats, size: float | None = None) -> Floats:
     """w = Σ uᵢxᵢ. A Σu that is only the rounding of multipliers of this total size counts as 0."""
-    shift, total = exact_shift(problem.X), float(u.sum())
+    shift, total = column_offsets(problem.X), float(u.sum())
     size = float(np.abs(u).sum()) if size is None else size
     if problem.movable and abs(total) <= 4 * EPS * size:
         total = 0.0

@@ -22,6 +22,9 @@ BULK = 0.9
 SPREADS = 2.0
 #: The most rounding, as a share of the unit, under which an answer may pass a smaller tolerance.
 ROUNDING_LIMIT = 3e-3
+#: Where rounding passes a whole unit, multipliers cannot give f, and two exact solves may differ
+#: by this many times as much.
+SWAMPED = 1000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,8 @@ class Residual:
 
     def verdict(self, tol: float) -> Verdict:
         """Rounding can excuse a failure, but never makes a pass of it."""
-        if not np.all(self.share <= tol + self.noise):
+        excused = np.where(self.noise > 1, SWAMPED, 1.0) * self.noise
+        if not np.all(self.share <= tol + excused):
             return "fail"
         if self.size <= tol and np.max(self.noise) <= max(tol, ROUNDING_LIMIT):
             return "pass"

@@ -148,7 +148,7 @@ def column_offsets(X: Matrix) -> Floats:
         sample = np.sort(X[:: max(1, len(X) // 32)], axis=0)
         middle, quarter = sample[len(sample) // 2], len(sample) // 4
         spread = sample[-1 - quarter] - sample[quarter]
-        hidden = (spread > 0) & (spread < OFFSET_SPREAD * np.abs(middle))
+        hidden = (shift == 0) & (spread > 0) & (spread < OFFSET_SPREAD * np.abs(middle))
         shift[hidden] = middle[hidden]
     return shift
 
@@ -171,7 +171,8 @@ def freeze(value: Any) -> Any:
     """Make an array read-only, in place. Anything else passes through."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    elif is_sparse(value):
+    elif hasattr(value, "indptr"):
+        value.sum_duplicates()  # or SciPy would try to sort it in place later
         for part in (value.data, value.indices, value.indptr):
             part.flags.writeable = False
     return value

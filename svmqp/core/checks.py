@@ -56,6 +56,13 @@ def objects(X: Any, name: str = "X") -> Matrix:
     return np.fromiter(table if table.ndim > 1 else X, dtype=object, count=len(X))
 
 
+def array(values: Any, name: str) -> Floats:
+    """A finite float64 copy, of any shape."""
+    data: Floats = _numbers(values, name)
+    _require_finite(data, name)
+    return data
+
+
 def vector(values: Any, name: str, n: int) -> Floats:
     """A finite float64 copy of one value per row."""
     data: Floats = _one_per_row(_numbers(values, name), name, n)
@@ -128,6 +135,10 @@ def number(
     span = " and".join(f" {word} {x:g}" for word, x in limits.items() if math.isfinite(x))
     message = f"{name} must be a {'' if infinite else 'finite '}number{span}, not {value!r}."
     raise InputError(message, argument=name, value=value)
+
+
+def time_limit(seconds: Any) -> float | None:
+    return None if seconds is None else number(seconds, "time_limit", above=0, infinite=True)
 
 
 def choice(value: Any, name: str, options: Sequence[str]) -> str:

@@ -21,15 +21,20 @@ def names_of(X: Any) -> Names | None:
 
 
 def in_order(X: Any, expected: Names | None) -> Any:
-    """X with its columns as ``expected``. Where either side has no names, position counts."""
-    given = names_of(X)
+    """X with its columns as ``expected``."""
+    order = matching(names_of(X), expected)
+    return X if order is None else np.asarray(X)[:, order]
+
+
+def matching(given: Names | None, expected: Names | None) -> list[int] | None:
+    """Where each expected column is, or None if position counts, as it does without names."""
     if expected is None or given is None or given == expected:
-        return X
+        return None
     if len(set(given)) == len(given) and Counter(given) == Counter(expected):
         places = {name: place for place, name in enumerate(given)}
-        return np.asarray(X)[:, [places[name] for name in expected]]
-    if _are_default(given) or _are_default(expected):
-        return X
+        return [places[name] for name in expected]
+    if _are_default(given) or (_are_default(expected) and set(given).isdisjoint(expected)):
+        return None
     missing, extra = Counter(expected) - Counter(given), Counter(given) - Counter(expected)
     faults = [f"lacks {_listed(missing)}"] if missing else []
     faults += [f"has the extra {_listed(extra)}"] if extra else []

@@ -61,6 +61,32 @@ class BudgetError(SVMQPError):
     usable: tuple[float, float] | None
 
 
+class InfeasibleError(SVMQPError):
+    """No point meets all the constraints.
+
+    Attributes
+    ----------
+    weights : dict of str to ndarray
+        For each constraint involved, a weight per row, not negative on an inequality. Under them
+        the rows, each written as ``room >= 0``, add up to one that no allowed point meets.
+    """
+
+    weights: dict[str, Floats]
+
+
+class UnboundedError(SVMQPError):
+    """The objective falls without end.
+
+    Attributes
+    ----------
+    direction : dict of str to ndarray
+        For each unknown involved, a change that keeps every feasible point feasible and lowers
+        the objective by 1.
+    """
+
+    direction: dict[str, Floats]
+
+
 class IndefiniteKernelError(SVMQPError):
     """The kernel matrix is not positive semidefinite, so the dual is not convex.
 

@@ -52,5 +52,9 @@ class Evaluator(ABC):
     def __call__(self, u: Floats, w: Floats | None) -> Evaluation:
         """f − b for the coefficients u, or for w where there is one."""
 
+    def diagonal(self) -> Floats:
+        """The size of k(x, x) on each row."""
+        raise NotImplementedError
+
     def require_convex(self, u: Floats, unit: float) -> None:  # noqa: B027
         """Raise if the kernel is too far from convex for an answer with these coefficients."""

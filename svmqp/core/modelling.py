@@ -11,17 +11,15 @@ import numpy as np
 from svmqp.core.arrays import Matrix, dense
 
 if TYPE_CHECKING:
-    from svmqp.core.qp import QP
+    from svmqp.core.qp import QuadraticProgram
 
-#: These blocks are single numbers. Any other is a vector, even if it has one entry.
-SCALARS = ("b", "rho", "epsilon", "C")
 #: A block with up to this many entries is made dense, since CVXPY prints sparse ones badly.
 PRINTABLE = 1000
 
 
-def to_cvxpy(qp: "QP") -> Any:
+def to_cvxpy(qp: "QuadraticProgram") -> Any:
     variables = {
-        name: cp.Variable(() if name in SCALARS else span.stop - span.start, name=name)
+        name: cp.Variable(() if name in qp.scalars else span.stop - span.start, name=name)
         for name, span in qp.variables.items()
     }
     constraints = []
@@ -38,12 +36,14 @@ def to_cvxpy(qp: "QP") -> Any:
         price, x = qp.q[span], variables[name]
         if price.any():
             objective += price @ x if x.ndim else price[0] * x
+    if qp.constant:
+        objective += qp.constant
     # A dual is maximised, as in the book, so that both forms have the same optimal value.
     sense = cp.Maximize(-objective) if qp.form == "dual" else cp.Minimize(objective)
     return cp.Problem(sense, constraints)
 
 
-def _product(qp: "QP", rows: Matrix, variables: Mapping[str, Any]) -> Any:
+def _product(qp: "QuadraticProgram", rows: Matrix, variables: Mapping[str, Any]) -> Any:
     """rows @ x, without the variables whose coefficients are all zero."""
     blocks = {name: rows[:, span] for name, span in qp.variables.items()}
     used = [name for name, block in blocks.items() if abs(block).sum()] or list(blocks)
@@ -65,7 +65,7 @@ def _is_identity(block: Matrix) -> bool:
     return block.shape[1] == size == (block != 0).sum() and bool((block.diagonal() == 1).all())
 
 
-def _quadratic(qp: "QP", variables: Mapping[str, Any]) -> Any:
+def _quadratic(qp: "QuadraticProgram", variables: Mapping[str, Any]) -> Any:
     """xᵀPx, over the variables that it involves."""
     weight = np.asarray(abs(qp.P).sum(axis=0)).ravel()
     used = [name for name, span in qp.variables.items() if weight[span].any()] or list(variables)

@@ -2,8 +2,9 @@
 
 import copy
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,19 @@ def sealed_names(X: Any) -> Names | None:
     return X.base.names if is_sealed(X) else None
 
 
-def detached(rows: NDArray[np.object_]) -> NDArray[np.object_]:
+class ReadOnlyDict(dict[str, float]):
+    """Unlike a ``MappingProxyType``, it pickles and goes into JSON."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("This mapping is read-only.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadOnlyDict, (dict(self),)
+
+
+def detached(rows: Collection[Any]) -> NDArray[np.object_]:
     """A callable kernel's rows, beyond the reach of later changes to the caller's objects."""
     return np.fromiter(map(_detached, rows), dtype=object, count=len(rows))
 

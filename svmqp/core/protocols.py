@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.canonical import Canonical
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, QPResult
+from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.core.space import Space
 
 
@@ -30,6 +30,9 @@ class Formulation(Protocol):
     @property
     def offset(self) -> float: ...
 
+    @property
+    def intercept(self) -> str: ...
+
     def space(self) -> Space: ...
 
     def canonical(self, space: Space, level: float = ...) -> Canonical: ...
@@ -42,7 +45,7 @@ class Formulation(Protocol):
 
     def claim(self, point: Point, f: Floats, terms: float) -> Claim: ...
 
-    def qp(self, form: str | None = None) -> QP: ...
+    def qp(self, form: str | None = None) -> QuadraticProgram: ...
 
     def qp_point(self, solution: Any, form: str | None) -> QPResult: ...
 

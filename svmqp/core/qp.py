@@ -42,18 +42,8 @@ class QPResult:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QP:
-    """minimise ½xᵀPx + qᵀx subject to Gx ≤ h and Ax = b.
-
-    Attributes
-    ----------
-    P, q, G, h, A, b
-        NumPy arrays, or SciPy sparse arrays where they have structure.
-    variables, inequalities, equalities : dict of str to slice
-        The named blocks of x, of the rows of G and of the rows of A.
-    form : {"primal", "dual"}
-        A dual is stated as a minimisation, so its optimum is minus the primal's.
-    """
+class QuadraticProgram:
+    """The matrices of a :class:`svmqp.QP`, and all that can be done with them short of solving."""
 
     P: Matrix
     q: Floats
@@ -65,10 +55,13 @@ class QP:
     inequalities: Mapping[str, slice]
     equalities: Mapping[str, slice]
     form: str
+    constant: float = 0.0
+    #: The blocks of x that are single numbers. Any other is a vector, even with one entry.
+    scalars: tuple[str, ...] = ()
 
     def objective(self, x: Floats) -> float:
-        """½xᵀPx + qᵀx."""
-        return float(x @ (self.P @ x) / 2 + self.q @ x)
+        """½xᵀPx + qᵀx + constant."""
+        return float(x @ (self.P @ x) / 2 + self.q @ x + self.constant)
 
     def kkt(self, result: QPResult) -> KKTResiduals:
         """How far a result is from the KKT conditions, from these matrices alone."""
@@ -96,7 +89,7 @@ class QP:
 
 
 #: Any function from a QP to its answer can serve as ``solve(solver=...)``.
-QPSolver: TypeAlias = Callable[[QP], QPResult]
+QPSolver: TypeAlias = Callable[[QuadraticProgram], QPResult]
 #: One block of constraints: each variable's coefficients, and the right-hand side.
 Rows: TypeAlias = tuple[Mapping[str, Matrix], Any]
 
@@ -117,7 +110,7 @@ def assemble(
     linear: Mapping[str, Any],
     inequalities: Mapping[str, Rows],
     equalities: Mapping[str, Rows] | None = None,
-) -> QP:
+) -> QuadraticProgram:
     """Lay named blocks out as one QP. Blocks of size zero are left out."""
     columns = _slices(variables)
     n = sum(variables.values())
@@ -137,7 +130,9 @@ def assemble(
             P[rows, cols] = block
     G, h, inequality_rows = _stack(inequalities, columns, n)
     A, b, equality_rows = _stack(equalities or {}, columns, n)
-    return QP(P, q, G, h, A.toarray(), b, columns, inequality_rows, equality_rows, form)
+    scalars = tuple(name for name in columns if name in ("b", "rho", "epsilon", "C"))
+    blocks_of = columns, inequality_rows, equality_rows
+    return QuadraticProgram(P, q, G, h, A.toarray(), b, *blocks_of, form, scalars=scalars)
 
 
 def _slices(sizes: Mapping[str, int]) -> dict[str, slice]:

@@ -1,12 +1,21 @@
 """Tables and formulas as plain text, and as LaTeX for a notebook."""
 
+import html
 import re
 from collections.abc import Sequence
 
 Table = Sequence[Sequence[str]]
 
-_GREEK = {"α": "alpha", "β": "beta", "ε": "varepsilon", "ξ": "xi", "ν": "nu", "ρ": "rho"}
-_COMMANDS = _GREEK | {"Σ": "sum", "≤": "le", "≥": "ge", "·": "cdot", "×": "times", "φ": "phi"}
+#: The letters that print by name, and their LaTeX commands.
+GREEK = dict(
+    zip(
+        "αβγδεζηθκλμνξπρστφχψωΓΔΘΛ",
+        "alpha beta gamma delta varepsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau "  # noqa: SIM905
+        "phi chi psi omega Gamma Delta Theta Lambda".split(),
+        strict=True,
+    )
+)
+_COMMANDS = GREEK | {"Σ": "sum", "≤": "le", "≥": "ge", "·": "cdot", "×": "times"}
 _SYMBOLS = str.maketrans(
     {symbol: f"\\{command} " for symbol, command in _COMMANDS.items()}
     | {"½": r"\tfrac12 ", "‖": r"\|", "−": "-", "²": "^2", "*": "^*", "ᵀ": r"^\top "}
@@ -19,6 +28,12 @@ def aligned(table: Table, left: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     line = "  ".join(f"{{:{'<' if j < left else '>'}{width}}}" for j, width in enumerate(widths))
     return "\n".join(line.format(*row).rstrip() for row in table)
+
+
+def as_html(facts: Table) -> str:
+    """A table of names and values, in which everything stays text."""
+    row = '<tr><th style="text-align:left">{}</th><td style="text-align:left">{}</td></tr>'
+    return f"<table>{''.join(row.format(*map(html.escape, fact)) for fact in facts)}</table>"
 
 
 def formula(text: str) -> str:

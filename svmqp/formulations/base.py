@@ -13,22 +13,27 @@ from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
 from svmqp.core.canonical import Box, Canonical, Optimum, middle
-from svmqp.core.columns import Names, names_of
+from svmqp.core.columns import Names
 from svmqp.core.errors import InputError
-from svmqp.core.ownership import detached, is_sealed, seal, sealed_names
+from svmqp.core.ownership import seal
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, QPResult
+from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.core.space import Space
+from svmqp.declared import Program
 from svmqp.formulations import blocks, solving
 from svmqp.formulations.solving import Outcome
-from svmqp.formulations.statement import Statement
-from svmqp.kernels.consistency import symmetrised
-from svmqp.kernels.functions import Kernel, Linear, Precomputed, is_built_in
+from svmqp.formulations.statement import settings
+from svmqp.kernels.functions import Kernel, Linear
+from svmqp.kernels.rows import checked_kernel, own_rows
 from svmqp.kernels.spaces import build_space
+from svmqp.program.derivation import Derivation, statement
+from svmqp.qp import QP
 from svmqp.solution import Solution
 
 LOSSES = ("plain", "squared")
 INTERCEPTS = ("free", "none", "penalised", "penalized")
+#: The methods that say what a problem is.
+STATING = {"program", "qp", "primal_qp", "dual_qp", "claim", "cost", "targets", "totals"}
 
 
 class Problem(Frozen, ABC):
@@ -68,27 +73,21 @@ class Problem(Frozen, ABC):
     #: Whether the dual's equality is Σu = 0, so that the origin of feature space may move.
     balanced: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        if not callable(self.kernel) or isinstance(self.kernel, type):
-            raise InputError(
-                "kernel must be an instance such as svmqp.RBF(gamma=1.0), or a function from two "
-                f"sets of rows to their Gram block, not {self.kernel!r}.",
-                argument="kernel",
-                value=self.kernel,
+    def __init_subclass__(cls) -> None:
+        changed = sorted(STATING & vars(cls).keys())
+        if changed and not cls.__module__.startswith("svmqp.formulations."):
+            raise TypeError(
+                f"{cls.__name__} overrides {', '.join(changed)}, but a formulation is not made by "
+                "subclassing: the solver and the certificate would not see all of it. Declare it "
+                "with svmqp.minimize."
             )
-        names = names_of(self.X) or sealed_names(self.X)
-        X = checks.matrix(self.X) if is_built_in(self.kernel) else checks.objects(self.X)
-        if X.ndim == 1 and not is_sealed(X):
-            X = detached(X)
+
+    def __post_init__(self) -> None:
+        X, names = own_rows(self.X, checked_kernel(self.kernel))
         n = X.shape[0]
-        if type(self.kernel) is Precomputed:
-            if X.shape != (n, n):
-                message = f"A precomputed Gram matrix must be square; X has shape {X.shape}."
-                raise InputError(message, argument="X", value=X.shape)
-            X = symmetrised(blocks.as_dense(X, "The precomputed Gram matrix"), "X")
         sample_weight = checks.weights(self.sample_weight, n)
         self._set(
-            X=seal(X, names),
+            X=X,
             feature_names=names,
             sample_weight=sample_weight,
             weights=np.ones(n) if sample_weight is None else sample_weight,
@@ -106,14 +105,18 @@ class Problem(Frozen, ABC):
     # What a formulation must state.
 
     @abstractmethod
+    def program(self) -> Program:
+        """The problem as a declaration, from which its derivation and its printed form come."""
+
+    @abstractmethod
     def cost(self, level: float = 0.0) -> Floats:
         """The price of each row's slack. ``level`` is as in :class:`svmqp.core.point.Point`."""
 
     @abstractmethod
-    def primal_qp(self) -> QP: ...
+    def primal_qp(self) -> QuadraticProgram: ...
 
     @abstractmethod
-    def dual_qp(self) -> QP: ...
+    def dual_qp(self) -> QuadraticProgram: ...
 
     @abstractmethod
     def claim(self, point: Point, f: Floats, terms: float) -> Claim:
@@ -132,9 +135,10 @@ class Problem(Frozen, ABC):
 
     # What a formulation may change.
 
-    def statement(self) -> Statement | None:
-        """The problem in the book's symbols. Without one, it prints as :meth:`describe`."""
-        return None
+    def statement(self) -> Derivation:
+        """The problem in the book's symbols."""
+        program = self.program()
+        return statement(program.form, program.written, settings(self))
 
     def totals(self) -> list[float]:
         """The canonical equalities: none, one over all variables, or one for each sign."""
@@ -182,11 +186,11 @@ class Problem(Frozen, ABC):
         linear = type(self.kernel) is Linear
         form = (self.default_form if linear else "dual") if form is None else form
         if checks.choice(form, "form", ("primal", "dual")) == "dual":
-            return self.dual_qp()
+            return QP.of(self.dual_qp())
         if not linear:
             message = f"The primal QP needs the linear kernel, not {self.kernel!r}. Use the dual."
             raise InputError(message, argument="form", value=form)
-        return self.primal_qp()
+        return QP.of(self.primal_qp())
 
     def solve(
         self,
@@ -249,12 +253,10 @@ class Problem(Frozen, ABC):
         return self.qp(form).to_cvxpy()
 
     def __str__(self) -> str:
-        statement = self.statement()
-        return statement.as_text(self) if statement else self.describe()
+        return f"{self.describe()}\n\n{self.statement()}"
 
-    def _repr_latex_(self) -> str | None:
-        statement = self.statement()
-        return statement.as_latex(self) if statement else None
+    def _repr_latex_(self) -> str:
+        return self.statement()._repr_latex_()
 
     def __repr__(self) -> str:
         return self.describe()

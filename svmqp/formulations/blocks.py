@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix, dense, is_sparse
-from svmqp.core.qp import QP, QPResult, Rows, diagonal, identity
+from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.qp import QPResult, QuadraticProgram, Rows, diagonal, identity
 from svmqp.kernels import convexity
 from svmqp.kernels.functions import is_positive_by_construction
 from svmqp.kernels.tiling import Tiling
@@ -18,14 +18,6 @@ if TYPE_CHECKING:
 
 #: The names of a constraint's parts, for the first side and the second.
 ALPHAS, SLACKS, TUBE = ("alpha", "alpha_star"), ("xi", "xi_star"), ("above", "below")
-
-
-def as_dense(X: Matrix, what: str) -> Floats:
-    if is_sparse(X):
-        checks.fits_in_memory(
-            X.shape[0], X.shape[1], what, "Pass the features and a kernel instead"
-        )
-    return dense(X)
 
 
 def column(values: Any) -> Floats:
@@ -110,7 +102,7 @@ def balance(problem: "Problem", terms: dict[str, Any]) -> dict[str, Rows]:
     return {"balance": (rows, 0.0)} if problem.intercept == "free" else {}
 
 
-def write_point(problem: "Problem", solution: Solution, qp: QP) -> QPResult:
+def write_point(problem: "Problem", solution: Solution, qp: QuadraticProgram) -> QPResult:
     """Fill each named block of a QP from the optimum."""
     point, assessment = solution.point, solution.assessment
     cost = problem.cost(point.level)
@@ -141,7 +133,9 @@ def write_point(problem: "Problem", solution: Solution, qp: QP) -> QPResult:
     return QPResult(x, z, nu, "certified")
 
 
-def read_point(qp: QP, result: QPResult) -> tuple[Floats, Floats | None, float, float]:
+def read_point(
+    qp: QuadraticProgram, result: QPResult
+) -> tuple[Floats, Floats | None, float, float]:
     """The multipliers, w, b and the budget's C in a solver's answer."""
     found = {name: result.x[span] for name, span in qp.variables.items()}
     found |= {name: result.ineq_dual[span] for name, span in qp.inequalities.items()}

@@ -7,11 +7,14 @@ from typing import Any
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, assemble, diagonal
+from svmqp.core.qp import QuadraticProgram, assemble, diagonal
+from svmqp.declared import Program, minimize
 from svmqp.formulations.blocks import intercept_size, nonnegative, regulariser
+from svmqp.formulations.options import intercept_term, slack_term
 from svmqp.formulations.regressor import Regressor
-from svmqp.formulations.statement import Statement, penalty, tube, weight
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function
 from svmqp.solution import Solution
 
 
@@ -62,13 +65,26 @@ class EpsilonSVR(Regressor):
         super().__post_init__()
         self._set(epsilon=checks.number(self.epsilon, "epsilon", at_least=0))
 
-    def statement(self) -> Statement:
-        squared = self.loss == "squared"
-        slack = "(ξᵢ² + (ξᵢ*)²)" if squared else "(ξᵢ + ξᵢ*)"
-        objective = f"{penalty(self)} + C Σ{weight(self)}{slack}"
-        return Statement("minimise", objective, [*tube(self), "ξᵢ ≥ 0, ξᵢ* ≥ 0" * (not squared)])
+    def program(self) -> Program:
+        y, C, epsilon = (
+            Constant("y", self.y),
+            Constant("C", self.C),
+            Constant("epsilon", self.epsilon),
+        )
+        w, (b, penalty) = (
+            Function("w", self.kernel),
+            intercept_term(self.intercept, self.intercept_scaling),
+        )
+        xi, above = slack_term("xi", self.n, self.sample_weight, self.loss)
+        xi_star, below = slack_term("xi_star", self.n, self.sample_weight, self.loss)
+        f = w(self.X) + b
+        return minimize(
+            sum_squares(w) / 2 + penalty + C * (above + below),
+            alpha=y - f <= epsilon + xi,
+            alpha_star=f - y <= epsilon + xi_star,
+        )
 
-    def primal_qp(self) -> QP:
+    def primal_qp(self) -> QuadraticProgram:
         (n, d), price, squared = self.X.shape, self.cost(), self.loss == "squared"
         squares = diagonal(2 * price * squared)
         signs = {} if squared else {**nonnegative("xi", n), **nonnegative("xi_star", n)}
@@ -80,7 +96,7 @@ class EpsilonSVR(Regressor):
             inequalities={**self.tube(self.epsilon), **signs},
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         return assemble(
             "dual",
             variables={"alpha": self.n, "alpha_star": self.n},

@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.formulations.statement import Statement, weight
+from svmqp.formulations.statement import maximise
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.derivation import Derivation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,13 +52,15 @@ class KernelDual(SoftMargin):
 
     default_form: ClassVar[str] = "dual"
 
-    def statement(self) -> Statement:
+    def statement(self) -> Derivation:
         k = "xᵢ·xⱼ" if type(self.kernel) is Linear else "k(xᵢ,xⱼ)"
         k = f"({k} + {self.bias**2:.6g})" if self.bias else k
-        objective, bounds, C = f"Σαᵢ − ½ΣΣ αᵢαⱼyᵢyⱼ {k}", "αᵢ ≥ 0", f"C{weight(self)}"
+        objective, bounds = f"Σαᵢ − ½ΣΣ αᵢαⱼyᵢyⱼ {k}", "αᵢ ≥ 0"
+        C = "C" if self.sample_weight is None else "Csᵢ"
         if not self.may_have_no_optimum:
             if self.loss == "squared":
                 objective += f" − Σαᵢ² / (4{C})"
             else:
                 bounds = f"0 ≤ αᵢ ≤ {C}"
-        return Statement("maximise", objective, [bounds, "Σyᵢαᵢ = 0" * (self.intercept == "free")])
+        balance = ["Σyᵢαᵢ = 0"] if self.intercept == "free" else []
+        return maximise(self, objective, bounds, *balance)

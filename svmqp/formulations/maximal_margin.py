@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arrays import Floats
-from svmqp.core.qp import QP, assemble, identity
+from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
 from svmqp.formulations.blocks import balance, nonnegative
 from svmqp.formulations.classifier import Classifier
-from svmqp.formulations.statement import Statement, score
+from svmqp.formulations.statement import book_score, maximise
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.derivation import Derivation
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +47,15 @@ class MaximalMargin(Classifier):
     _: KW_ONLY
     kernel: Kernel = Linear()
 
-    def statement(self) -> Statement:
-        margin = f"yᵢ({score(self, 'β', 'β₀')}) ≥ M"
-        return Statement("maximise", "M", ["‖β‖ = 1", margin])
+    def program(self) -> Program:
+        w, b, y = Function("w", self.kernel), Variable("b"), Constant("y", self.signs)
+        return minimize(sum_squares(w) / 2, alpha=y * (w(self.X) + b) >= 1)
 
-    def primal_qp(self) -> QP:
+    def statement(self) -> Derivation:
+        margin = f"yᵢ({book_score(self)}) ≥ M"
+        return maximise(self, "M", "‖β‖ = 1", margin)
+
+    def primal_qp(self) -> QuadraticProgram:
         d = self.X.shape[1]
         return assemble(
             "primal",
@@ -57,7 +65,7 @@ class MaximalMargin(Classifier):
             inequalities={"margin": (self.scores(), -1.0)},  # −y(w·x + b) ≤ −1
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         return assemble(
             "dual",
             variables={"alpha": self.n},

@@ -12,14 +12,17 @@ from svmqp.core.arrays import EPS, Floats, typical
 from svmqp.core.canonical import Canonical, Optimum, middle
 from svmqp.core.errors import InputError
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, assemble, identity
+from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
 from svmqp.formulations.blocks import balance, bounded, column, nonnegative, row
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.kernel_dual import KernelDual
+from svmqp.formulations.options import slack_term
 from svmqp.formulations.solving import Outcome
-from svmqp.formulations.statement import Statement, count, score, weight
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 from svmqp.solvers.normal_equations import Stalled
 
@@ -73,11 +76,19 @@ class NuClassification(Classifier):
         """νn: the reward for ρ, and the sum of the multipliers."""
         return self.nu * float(self.weights.sum())
 
-    def statement(self) -> Statement:
-        objective = f"½‖w‖² − ν{count(self)}ρ + Σ{weight(self)}ξᵢ"
-        return Statement("minimise", objective, [f"yᵢ({score(self)}) ≥ ρ − ξᵢ", "ξᵢ ≥ 0, ρ ≥ 0"])
+    def program(self) -> Program:
+        y, nu, n = (
+            Constant("y", self.signs),
+            Constant("nu", self.nu),
+            Constant("n", self.weights.sum()),
+        )
+        w, b = Function("w", self.kernel), Variable("b")
+        (xi, loss), rho = slack_term("xi", self.n, self.sample_weight), Variable("rho", nonneg=True)
+        return minimize(
+            sum_squares(w) / 2 - nu * n * rho + loss, alpha=y * (w(self.X) + b) >= rho - xi
+        )
 
-    def primal_qp(self) -> QP:
+    def primal_qp(self) -> QuadraticProgram:
         n, d = self.X.shape
         margin = {**self.scores(), "xi": -identity(n), "rho": column(np.ones(n))}
         return assemble(
@@ -92,7 +103,7 @@ class NuClassification(Classifier):
             },
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         return assemble(
             "dual",
             variables={"alpha": self.n},

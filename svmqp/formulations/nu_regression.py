@@ -11,14 +11,17 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.canonical import middle
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, assemble, identity
+from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
 from svmqp.formulations.blocks import column, nonnegative, row
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.options import slack_term
 from svmqp.formulations.regressor import Regressor
 from svmqp.formulations.solving import Outcome
-from svmqp.formulations.statement import Statement, count, tube, weight
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 
 
@@ -66,11 +69,20 @@ class NuRegression(Regressor):
         """Cνn: the price of ε, and the most that the multipliers add up to."""
         return self.C * self.nu * float(self.weights.sum())
 
-    def statement(self) -> Statement:
-        objective = f"½‖w‖² + C (ν{count(self)}ε + Σ{weight(self)}(ξᵢ + ξᵢ*))"
-        return Statement("minimise", objective, [*tube(self), "ξᵢ ≥ 0, ξᵢ* ≥ 0, ε ≥ 0"])
+    def program(self) -> Program:
+        y, C = Constant("y", self.y), Constant("C", self.C)
+        nu, n = Constant("nu", self.nu), Constant("n", self.weights.sum())
+        w, b = Function("w", self.kernel), Variable("b")
+        xi, above = slack_term("xi", self.n, self.sample_weight)
+        xi_star, below = slack_term("xi_star", self.n, self.sample_weight)
+        f, epsilon = w(self.X) + b, Variable("epsilon", nonneg=True)
+        return minimize(
+            sum_squares(w) / 2 + C * (nu * n * epsilon + above + below),
+            alpha=y - f <= epsilon + xi,
+            alpha_star=f - y <= epsilon + xi_star,
+        )
 
-    def primal_qp(self) -> QP:
+    def primal_qp(self) -> QuadraticProgram:
         n, d = self.X.shape
         return assemble(
             "primal",
@@ -85,7 +97,7 @@ class NuRegression(Regressor):
             },
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         ones = row(np.ones(self.n))
         return assemble(
             "dual",

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, assemble, identity
+from svmqp.core.qp import QuadraticProgram, assemble, identity
+from svmqp.declared import Program, minimize
 from svmqp.formulations.base import Problem
 from svmqp.formulations.blocks import bounded, column, gram, nonnegative, row
-from svmqp.formulations.statement import Statement, count, score, weight
+from svmqp.formulations.options import slack_term
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 
 #: Where the origin lies among the rows, w = 0. A ρ below this share of its terms is that 0, and
@@ -66,11 +69,16 @@ class OneClass(Problem):
         """νn: the reward for ρ, and the sum of the multipliers."""
         return self.nu * float(self.weights.sum())
 
-    def statement(self) -> Statement:
-        objective = f"½‖w‖² − ν{count(self)}ρ + Σ{weight(self)}ξᵢ"
-        return Statement("minimise", objective, [f"{score(self, b='')} ≥ ρ − ξᵢ", "ξᵢ ≥ 0"])
+    def program(self) -> Program:
+        w, nu, n = (
+            Function("w", self.kernel),
+            Constant("nu", self.nu),
+            Constant("n", self.weights.sum()),
+        )
+        (xi, loss), rho = slack_term("xi", self.n, self.sample_weight), Variable("rho")
+        return minimize(sum_squares(w) / 2 - nu * n * rho + loss, alpha=w(self.X) >= rho - xi)
 
-    def primal_qp(self) -> QP:
+    def primal_qp(self) -> QuadraticProgram:
         n, d = self.X.shape
         margin = {"w": -self.X, "xi": -identity(n), "rho": column(np.ones(n))}
         return assemble(
@@ -81,7 +89,7 @@ class OneClass(Problem):
             inequalities={"margin": (margin, 0.0), **nonnegative("xi", n)},  # −w·x − ξ + ρ ≤ 0
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         K, means = gram(self)
         return assemble(
             "dual",

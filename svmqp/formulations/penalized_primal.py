@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.formulations.statement import Statement, penalty, score, weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,10 +43,3 @@ class PenalizedPrimal(SoftMargin):
     loss: str = "plain"
     intercept: str = "free"
     intercept_scaling: float = 1.0
-
-    def statement(self) -> Statement:
-        margin, squared = f"yᵢ({score(self)}) ≥ 1", self.loss == "squared"
-        if self.may_have_no_optimum:
-            return Statement("minimise", penalty(self), [margin])
-        objective = f"{penalty(self)} + C Σ{weight(self)}ξᵢ{'²' * squared}"
-        return Statement("minimise", objective, [f"{margin} − ξᵢ", "ξᵢ ≥ 0" * (not squared)])

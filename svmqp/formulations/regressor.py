@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix, column_offsets, largest, median, typical
+from svmqp.core.arrays import Floats, Matrix, column_offsets, median, typical
 from svmqp.core.point import Claim, Point
 from svmqp.core.qp import Rows, identity
 from svmqp.formulations import blocks
@@ -38,15 +38,15 @@ class Regressor(Problem):
     def spread(self, reach: float) -> float:
         """The targets' median distance from their centre, which no outlier can stretch.
 
-        Where most are equal, it is the typical distance of the others. A lone other one may be
-        wild, and counts only as far as the tube and the function ``reach``.
+        Where most are equal, all the others may be wild. Their typical distance then counts only
+        as far as the tube and the function ``reach``.
         """
         seen = self.y[self.weights > 0]
         centre = median(seen) * self.movable
         distances = np.abs(seen - centre)
-        if np.count_nonzero(distances) > 1:
-            return median(distances) or typical(distances)
-        return min(largest(distances) or abs(centre) or 1.0, reach or np.inf)
+        if 2 * np.count_nonzero(distances) > len(distances):
+            return median(distances)
+        return min(typical(distances) or abs(centre) or 1.0, reach or np.inf)
 
     def tube_claim(self, point: Point, f: Floats, epsilon: float, reach: float) -> Claim:
         """The claim for a tube of half-width ε, with only Σ yᵢuᵢ as its dual terms."""

@@ -12,13 +12,17 @@ from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats
 from svmqp.core.errors import BudgetError, NotCertifiedError
 from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QP, assemble, identity
+from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
 from svmqp.formulations.blocks import balance, column, nonnegative, row
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.solving import Outcome
-from svmqp.formulations.statement import Statement, score
+from svmqp.formulations.statement import book_score, maximise
 from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.derivation import Derivation
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 
 #: The search's first step in C, as a factor: from a guess, and from another solver's answer.
@@ -62,11 +66,16 @@ class SlackBudget(Classifier):
         super().__post_init__()
         self._set(budget=checks.number(self.budget, "budget", at_least=0))
 
-    def statement(self) -> Statement:
-        margin = f"yᵢ({score(self, 'β', 'β₀')}) ≥ M(1 − ξᵢ)"
-        return Statement("maximise", "M", ["‖β‖ = 1", margin, "ξᵢ ≥ 0, Σξᵢ ≤ B"])
+    def program(self) -> Program:
+        w, b, xi = Function("w", self.kernel), Variable("b"), Variable("xi", self.n, nonneg=True)
+        y, B = Constant("y", self.signs), Constant("B", self.budget)
+        return minimize(sum_squares(w) / 2, alpha=y * (w(self.X) + b) >= 1 - xi, C=xi.sum() <= B)
 
-    def primal_qp(self) -> QP:
+    def statement(self) -> Derivation:
+        margin = f"yᵢ({book_score(self)}) ≥ M(1 − ξᵢ)"
+        return maximise(self, "M", "‖β‖ = 1", margin, "ξᵢ ≥ 0, Σξᵢ ≤ B")
+
+    def primal_qp(self) -> QuadraticProgram:
         n, d = self.X.shape
         return assemble(
             "primal",
@@ -80,7 +89,7 @@ class SlackBudget(Classifier):
             },
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         n = self.n
         return assemble(
             "dual",

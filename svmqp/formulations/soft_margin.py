@@ -6,10 +6,14 @@ import numpy as np
 
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
-from svmqp.core.qp import QP, assemble, diagonal
+from svmqp.core.qp import QuadraticProgram, assemble, diagonal
 from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
 from svmqp.formulations import blocks
 from svmqp.formulations.classifier import Classifier
+from svmqp.formulations.options import intercept_term, priced, slack_term
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function
 
 
 class SoftMargin(Classifier):
@@ -21,7 +25,15 @@ class SoftMargin(Classifier):
         super().__post_init__()
         self._set(C=checks.number(self.C, "C", above=0, infinite=True))
 
-    def primal_qp(self) -> QP:
+    def program(self) -> Program:
+        w, y = Function("w", self.kernel), Constant("y", self.signs)
+        b, penalty = intercept_term(self.intercept, self.intercept_scaling)
+        xi, loss = priced(
+            self.C, *slack_term("xi", self.n, self.sample_weight, self.loss), self.weights
+        )
+        return minimize(sum_squares(w) / 2 + penalty + loss, alpha=y * (w(self.X) + b) >= 1 - xi)
+
+    def primal_qp(self) -> QuadraticProgram:
         cost, squared = self.cost(), self.loss == "squared"
         price = cost[np.isfinite(cost)]  # with C = ∞, rows have no slack
         return assemble(
@@ -36,7 +48,7 @@ class SoftMargin(Classifier):
             },
         )
 
-    def dual_qp(self) -> QP:
+    def dual_qp(self) -> QuadraticProgram:
         return assemble(
             "dual",
             variables={"alpha": self.n},

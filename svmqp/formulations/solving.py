@@ -114,8 +114,7 @@ def solve(
 ) -> Solution:
     name, general = backends.find_solver(solver)
     tol = checks.number(tol, "tol", above=0)
-    if time_limit is not None:
-        time_limit = checks.number(time_limit, "time_limit", above=0, infinite=True)
+    time_limit = checks.time_limit(time_limit)
     if form is not None:
         checks.choice(form, "form", ("primal", "dual"))
     if general is not None and start is not None:

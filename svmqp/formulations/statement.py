@@ -1,69 +1,28 @@
-"""A problem in the book's symbols, written once and shown as text or as LaTeX."""
+"""What a printed problem has beside its declaration: its settings, and the book's own forms."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import math
+from typing import Any
 
-from svmqp.core.typesetting import aligned, array, formula, words
-from svmqp.kernels.functions import Linear, is_built_in
+from svmqp.kernels.functions import Linear
+from svmqp.program.derivation import Derivation, kernel_fact, laid_out
+from svmqp.program.typeset import Math, number, own
 
-if TYPE_CHECKING:
-    from svmqp.formulations.base import Problem
-
-
-@dataclass(frozen=True)
-class Statement:
-    """An objective and its constraints. Empty constraints are left out."""
-
-    sense: str
-    objective: str
-    constraints: list[str]
-
-    def as_text(self, problem: "Problem") -> str:
-        return f"{problem.describe()}\n\n{aligned(self._lines(problem), left=2)}"
-
-    def as_latex(self, problem: "Problem") -> str:
-        rows = [[rf"\text{{{lead}}}", formula(line)] for lead, line in self._lines(problem)]
-        kernel = problem.kernel
-        if type(kernel) is not Linear:
-            name = repr(kernel) if is_built_in(kernel) else getattr(kernel, "__name__", "")
-            rows.append(["", f"k = {words(name or type(kernel).__name__)}"])
-        return f"$${array(rows, 'll')}$$"
-
-    def _lines(self, problem: "Problem") -> list[tuple[str, str]]:
-        first, *rest = filter(None, self.constraints)
-        symbols = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν"}
-        values = {symbol: getattr(problem, name, None) for name, symbol in symbols.items()}
-        given = [f"{k} = {x:.6g}" for k, x in values.items() if x not in (None, float("inf"))]
-        return [
-            (self.sense, self.objective),
-            ("subject to", first),
-            *(("", line) for line in rest),
-            ("with", ", ".join([f"n = {problem.n}", *given])),
-        ]
+SYMBOLS = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν"}
 
 
-def score(problem: "Problem", w: str = "w", b: str = "b") -> str:
-    """f(xᵢ)."""
-    x = "xᵢ" if type(problem.kernel) is Linear else "φ(xᵢ)"
-    return f"{w}·{x}" + f" + {b}" * bool(b and problem.intercept != "none")
+def settings(problem: Any) -> list[Math]:
+    """n, the parameters and the kernel. In the ν forms, n is the total weight."""
+    values = {"n": problem.weights.sum() if hasattr(problem, "nu") else problem.n}
+    values |= {symbol: getattr(problem, name, math.inf) for name, symbol in SYMBOLS.items()}
+    facts = [own(f"{symbol} = ") + number(x) for symbol, x in values.items() if x < math.inf]
+    return facts if type(problem.kernel) is Linear else [*facts, kernel_fact(0, problem.kernel)]
 
 
-def penalty(problem: "Problem") -> str:
-    if not problem.bias:
-        return "½‖w‖²"
-    return "½‖w‖² + " + ("½b²" if problem.bias == 1 else f"½(b / {problem.bias:.6g})²")
+def maximise(problem: Any, objective: str, *constraints: str) -> Derivation:
+    """A form that is no declaration: one with ‖β‖ = 1, or a dual."""
+    lines = [own(constraint) for constraint in constraints]
+    return laid_out("maximise", [own(objective)], lines, settings(problem))
 
 
-def weight(problem: "Problem") -> str:
-    """The factor sᵢ, if rows have sample weights."""
-    return "" if problem.sample_weight is None else "sᵢ"
-
-
-def count(problem: "Problem") -> str:
-    """n, or the total weight that takes its place."""
-    return "n" if problem.sample_weight is None else "(Σsᵢ)"
-
-
-def tube(problem: "Problem") -> list[str]:
-    f = score(problem)
-    return [f"yᵢ − ({f}) ≤ ε + ξᵢ", f"({f}) − yᵢ ≤ ε + ξᵢ*"]
+def book_score(problem: Any) -> str:
+    return f"β·{'xᵢ' if type(problem.kernel) is Linear else 'φ(xᵢ)'} + β₀"

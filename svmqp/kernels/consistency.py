@@ -11,6 +11,8 @@ from svmqp.kernels.tiling import checked_block
 USER_ROUNDING = 1e-6
 #: The same between two calls, which may sum a long float32 product in different orders.
 BATCH_ROUNDING = 2e-5
+#: The same between equal rows, where a distance is the root of a rounding error.
+ROOT_ROUNDING = 5e-4
 #: Rows of a Gram matrix from which the size of its entries and their decimals are read.
 SAMPLE = 64
 #: Rows whose kernel values are computed again, in batches of another size.
@@ -43,7 +45,8 @@ def symmetrised(K: Floats, argument: str, rows: Ints | None = None) -> Floats:
     gaps = np.abs(K - K.T)
     if not gaps.any():
         return K
-    gaps -= _allowance(K, USER_ROUNDING)
+    scale = np.sqrt(row_sizes(K))
+    gaps -= _allowance(K, scale[:, None] * scale, USER_ROUNDING, decimal_step(K))
     if gaps.max() > 0:
         i, j = np.unravel_index(np.argmax(gaps), K.shape)
         row, column = (int(k if rows is None else rows[k]) for k in (i, j))
@@ -59,31 +62,37 @@ def symmetrised(K: Floats, argument: str, rows: Ints | None = None) -> Floats:
 
 
 def require_pointwise(kernel: Kernel, X: Matrix, K: Floats, rows: Ints) -> None:
-    """Raise unless small batches give the values that K, the block of ``rows``, has."""
-    sample = np.unique(np.linspace(0, len(rows) - 1, RECOMPUTED).astype(np.intp))
-    before, rows = K[np.ix_(sample, sample)], rows[sample]
-    allowed = _allowance(before, BATCH_ROUNDING)
-    for i, row in enumerate(rows.tolist()):
-        others = (i + np.arange(3)) % len(rows)
-        now = checked_block(kernel, X[[row]], X[rows[others]])[0]
-        for j, value in zip(others, now.tolist(), strict=True):
-            if abs(value - before[i, j]) > allowed[i, j]:
-                raise InputError(
-                    f"The kernel gave rows {row} and {rows[j]} the value {before[i, j]:.9g} in one "
-                    f"call and {value:.9g} in another. It must depend on the two rows alone, not "
-                    "on the rest of the batch or on chance: fix any width, scaling or random "
-                    "features beforehand.",
-                    argument="kernel",
-                    row=row,
-                    column=int(rows[j]),
-                    value=value,
-                )
+    """Raise unless other batches give the values that K, the block of ``rows``, has.
+
+    A few rows are tried in tiny batches, and then against every row, in other company.
+    """
+    n, scale, step = len(rows), np.sqrt(row_sizes(K)), decimal_step(K)
+    sample = np.unique(np.linspace(0, n - 1, RECOMPUTED).astype(np.intp))
+    tiny = [(sample[[i]], sample[(i + np.arange(3)) % len(sample)]) for i in range(len(sample))]
+    thirds = [(sample, np.arange(first, n, 3)) for first in range(min(n, 3))]
+    for down, across in tiny + thirds:
+        before, sizes = K[np.ix_(down, across)], scale[down, None] * scale[across]
+        now = checked_block(kernel, X[rows[down]], X[rows[across]])
+        rounding = np.where(before >= (1 - ROOT_ROUNDING) * sizes, ROOT_ROUNDING, BATCH_ROUNDING)
+        excess = np.abs(now - before) - _allowance(before, sizes, rounding, step)
+        if excess.max() > 0:
+            i, j = np.unravel_index(np.argmax(excess), excess.shape)
+            row, column = int(rows[down[i]]), int(rows[across[j]])
+            raise InputError(
+                f"The kernel gave rows {row} and {column} the value {before[i, j]:.9g} in one call "
+                f"and {now[i, j]:.9g} in another. It must depend on the two rows alone, not on the "
+                "rest of the batch or on chance: fix any width, scaling or random features "
+                "beforehand.",
+                argument="kernel",
+                row=row,
+                column=column,
+                value=float(now[i, j]),
+            )
 
 
-def _allowance(K: Floats, rounding: float) -> Floats:
+def _allowance(K: Floats, sizes: Floats, rounding: Floats | float, step: float) -> Floats:
     """For each entry, the most by which two computations of it may differ."""
-    scale = np.sqrt(row_sizes(K))
-    allowed = np.maximum(scale[:, None] * scale, np.abs(K))
+    allowed = np.maximum(sizes, np.abs(K))
     allowed *= rounding
-    allowed += 1.5 * decimal_step(K)
+    allowed += 1.5 * step
     return np.asarray(allowed)

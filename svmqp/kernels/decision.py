@@ -1,10 +1,12 @@
-"""A fitted decision function that checks its input."""
+"""Fitted functions, which check their input."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from svmqp.core import checks
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
 from svmqp.core.columns import Names, in_order
 from svmqp.core.evaluation import Expansion
 
@@ -25,3 +27,44 @@ class DecisionFunction:
         X = in_order(X, self.names)
         rows = checks.objects(X) if self.columns is None else checks.matrix(X, columns=self.columns)
         return (self.expansion(rows) + self.b) + self.offset
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedFunction(Frozen):
+    """A :class:`svmqp.Function` at the optimum. Call it on rows to get w·φ(x).
+
+    Attributes
+    ----------
+    X : ndarray or sparse array
+        The rows that the program applies it to. Several sets follow one another.
+    coef : ndarray
+        u with w = Σ uᵢφ(xᵢ), with a column for each output if there are several. It is None for a
+        linear function whose norm is not in the objective.
+    """
+
+    X: Matrix
+    coef: Floats | None
+    _outputs: tuple[DecisionFunction, ...]
+    _shape: tuple[int, ...]
+    _w: Floats | None
+
+    def __call__(self, X: Any) -> Floats:
+        return np.column_stack([f(X) for f in self._outputs]).reshape(-1, *self._shape)
+
+    @property
+    def support(self) -> Ints:
+        """The rows of ``X`` that have a coefficient."""
+        if self.coef is None:
+            raise AttributeError("Without its norm in the objective, w is no sum over a support.")
+        return np.flatnonzero(self.coef.reshape(len(self.coef), -1).any(axis=1))
+
+    @property
+    def w(self) -> Floats:
+        """The normal vector, or a column for each output. It exists for the linear kernel only."""
+        if self._w is None:
+            raise AttributeError("w exists only for the linear kernel. Use coef, or call this.")
+        return self._w
+
+    def __repr__(self) -> str:
+        support = "" if self.coef is None else f": {len(self.support)} support vectors"
+        return f"<FittedFunction on {self.X.shape[0]} rows{support}>"

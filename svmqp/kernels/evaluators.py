@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Ints, Matrix, largest, norm, shifted, take_rows
+from svmqp.core.arrays import Floats, Ints, Matrix, largest, norm, shifted, squared_norms, take_rows
 from svmqp.core.duplicates import first_equal_rows
 from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
 from svmqp.core.extended import exact_parts
@@ -52,6 +52,9 @@ class LinearEvaluator(Evaluator):
             w=normal,
         )
 
+    def diagonal(self) -> Floats:
+        return squared_norms(self.X)
+
 
 @dataclass(frozen=True, eq=False)
 class FormulaEvaluator(Evaluator):
@@ -77,6 +80,9 @@ class FormulaEvaluator(Evaluator):
             # A negative constant only moves the origin, where Σu = 0; a positive one is a feature.
             intercept=max(self.tiling.constant, 0.0) * float(u.sum()),
         )
+
+    def diagonal(self) -> Floats:
+        return self.tiling.reach(shifted(self.X, self.shift)) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +117,12 @@ class GramEvaluator(Evaluator):
             else KernelExpansion(self.tiling, self.X[support], u[support], np.zeros(0))
         )
         return Evaluation(function, values, terms, terms, intercept)
+
+    def diagonal(self) -> Floats:
+        if self.K is not None:
+            return np.abs(self.K.diagonal())
+        pages = (self.X[page] for page in chunks(self.X.shape[0], SHORT_SUM))
+        return np.concatenate([np.abs(self.tiling.block(A, A).diagonal()) for A in pages])
 
     def _rows(self, rows: Ints) -> Floats:
         if self.K is None:

@@ -8,7 +8,7 @@ from svmqp.core.arrays import Floats, largest, typical
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.core.errors import InputError, NotCertifiedError
 from svmqp.core.kkt import TERM_SHARE
-from svmqp.core.qp import QP, QPResult, QPSolver
+from svmqp.core.qp import QPResult, QPSolver, QuadraticProgram
 from svmqp.solvers.cvxopt import solve_cvxopt
 from svmqp.solvers.cvxpy import DEFAULT, CVXPYSolver
 
@@ -41,7 +41,7 @@ def refusal(name: str, fault: str) -> NotCertifiedError:
     return NotCertifiedError.because(f"the solver {name} {fault}", REMEDY)
 
 
-def usable(qp: QP, result: Any, name: str) -> QPResult:
+def usable(qp: QuadraticProgram, result: Any, name: str) -> QPResult:
     """The result with float vectors of the right lengths."""
     if not isinstance(result, QPResult):
         message = f"The solver {name} must return a svmqp.QPResult, not {type(result).__name__}."

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.core import checks
 from svmqp.core.monitor import seconds_left
-from svmqp.core.qp import QP, QPResult
+from svmqp.core.qp import QPResult, QuadraticProgram
 
 DEFAULT = "CLARABEL"
 #: First-order solvers stop at about 1e-4 by default, which is too rough to tell the rows apart.
@@ -36,13 +36,14 @@ class CVXPYSolver:
         if self.name != DEFAULT:  # listing the installed solvers imports them all
             checks.choice(self.name, "The CVXPY solver", cp.installed_solvers())
 
-    def __call__(self, qp: QP) -> QPResult:
+    def __call__(self, qp: QuadraticProgram) -> QPResult:
         import cvxpy as cp
 
         x = cp.Variable(len(qp.q))
-        constraints = [qp.G @ x <= qp.h, *([qp.A @ x == qp.b] if len(qp.b) else [])]
+        inequalities = [qp.G @ x <= qp.h] if len(qp.h) else []
+        equalities = [qp.A @ x == qp.b] if len(qp.b) else []
         objective = cp.quad_form(x, cp.psd_wrap(qp.P)) / 2 + qp.q @ x
-        program = cp.Problem(cp.Minimize(objective), constraints)
+        program = cp.Problem(cp.Minimize(objective), inequalities + equalities)
         options = dict(OPTIONS.get(self.name, {}))
         if self.name in TIME_OPTION and math.isfinite(seconds_left()):
             options[TIME_OPTION[self.name]] = max(seconds_left(), 1e-3)
@@ -54,6 +55,5 @@ class CVXPYSolver:
             return QPResult.failure(f"error: {error}")
         if x.value is None:
             return QPResult.failure(program.status)
-        z, *nu = (np.ravel(constraint.dual_value) for constraint in constraints)
-        iterations = program.solver_stats.num_iters
-        return QPResult(x.value, z, nu[0] if nu else np.zeros(0), program.status, iterations)
+        z, nu = (np.ravel([c.dual_value for c in part]) for part in (inequalities, equalities))
+        return QPResult(x.value, z, nu, program.status, program.solver_stats.num_iters)

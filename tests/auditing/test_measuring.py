@@ -12,7 +12,7 @@ from svmqp.auditing.candidate import Candidate, read_candidate
 from svmqp.auditing.measuring import INTERCEPT, KKT, measure, measure_alone
 from svmqp.auditing.reference import reference_of, row_length
 from svmqp.auditing.scales import LIBSVM_SCALE, Reading, in_own_scale, level_of
-from svmqp.auditing.units import Units
+from svmqp.auditing.units import Residual, Units
 from svmqp.core.arrays import EPS
 
 RANDOM = np.random.default_rng(0)
@@ -454,3 +454,22 @@ def test_a_constant_f_may_vary_by_2048_roundings(steps, constant):
     # f is 1.5, and 1.5 ± steps · EPS.
     problem = svmqp.EpsilonSVR([[-1], [0], [1]], [-9, 1.5, 9], C=steps * EPS / 2, epsilon=0)
     assert reference(problem).constant == constant
+
+
+def test_rounding_past_a_whole_unit_excuses_a_thousand_times_as_much():
+    assert Residual(1900.0, 2.0).verdict(1e-3) == "undecided"
+    assert Residual(2100.0, 2.0).verdict(1e-3) == "fail"
+    assert Residual(1.5, 1.0).verdict(1e-3) == "fail"
+
+
+@pytest.mark.parametrize("loss", ["plain", "squared"])
+@pytest.mark.parametrize("C", [1, 10])
+def test_a_missing_timestamp_does_not_fail_the_optimum(C, loss):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30, 2))
+    y = np.sign(X.sum(axis=1) + 0.5 * random.normal(size=30))
+    X, weights = np.c_[X, 1.7e9 + random.integers(0, 1000, 30)], np.ones(30)
+    X[-1, -1] = weights[-1] = 0
+    problem = svmqp.KernelDual(X, y, C=C, loss=loss, sample_weight=weights)
+    best = problem.solve()
+    assert svmqp.audit(problem, dual_coef=best.dual_coef, b=best.b).verdict != "fail"

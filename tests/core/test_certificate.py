@@ -72,6 +72,15 @@ def test_a_row_inside_a_hard_margin_fails_primal_feasibility_alone():
     assert failed(problem, point([0.5, 0.5, 0], [1])) == {"primal feasibility"}
 
 
+@pytest.mark.parametrize("intercept", ["none", "penalised"])
+@pytest.mark.parametrize("b", [-1, 1])
+def test_an_intercept_that_is_not_free_fails_primal_feasibility_alone(intercept, b):
+    problem = svmqp.KernelDual([[-1 - b], [1 - b]], [0, 1], intercept=intercept)
+    w = [1, 0] if intercept == "penalised" else [1]
+    found = certificate_of(problem, point([0.5, 0.5], w, b))
+    assert found.failures() == {"primal feasibility": 1}
+
+
 def test_a_negative_epsilon_fails_primal_feasibility_alone():
     problem = svmqp.NuRegression([[0], [0]], [1, -1], nu=1)
     assert failed(problem, point([[1, 0], [0, 1]], [0], level=0)) == set()

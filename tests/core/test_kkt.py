@@ -67,13 +67,13 @@ def kkt(curvature, q, x, G=(), h=(), z=(), A=(), b=(), nu=()):
 
 def test_a_gradient_is_measured_against_its_unit_and_its_parts():
     """The unit is |q| = 6, and Px = −8."""
-    assert kkt([4], [-6], x=[-2]).stationarity == exactly(14 / (6 + 6 + 8 + SHARE * 8))
+    assert kkt([4], [-6], x=[-2]).stationarity == exactly(14 / (6 + 6 + SHARE * 8))
 
 
 def test_each_residual_of_a_point_that_breaks_them_all():
     """Minimise 2x² where 3x ≥ 6. At x = 2 the gradient is 8, so the units are 8 and 6."""
     found = kkt([4], [0], x=[-1], G=[[-3]], h=[-6], z=[-2])
-    force, length = 8 + 4 + SHARE * (4 + 6), 6 + 9 + 6 + SHARE * 3
+    force, length = 8 + SHARE * (4 + 6), 6 + 9 + 6 + SHARE * 3
     assert found.stationarity == exactly(2 / force)
     assert found.primal_feasibility == exactly(9 / length)
     assert found.dual_feasibility == found.worst == exactly(6 / force)
@@ -147,3 +147,13 @@ def test_a_variable_without_curvature_takes_it_from_its_constraints(curvature, G
     """Where q and h are 0, the unit is the root of the stiffness."""
     found = unit_of(-1, curvature, np.zeros(len(curvature)), G, np.zeros(len(G)))
     assert found == exactly(stiffness**0.5)
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("offset", [1e6, 1.7e9])
+def test_an_offset_in_the_targets_hides_no_error(offset, form):
+    X, _, target = blobs()
+    problem = svmqp.EpsilonSVR(X, target + offset)
+    right, wrong = (replace(problem, epsilon=e).solve().qp_point(form) for e in (0.1, 1))
+    assert problem.qp(form).kkt(right).worst < 1e-8
+    assert problem.qp(form).kkt(wrong).worst > 1e-4

@@ -85,9 +85,12 @@ def test_a_wild_target_beside_a_far_row_without_weight(n):
     assert_allclose(wild.solve().predict(x[:9]), mild.solve().predict(x[:9]), rtol=1e-7)
 
 
-def test_a_lone_wild_target_is_not_the_unit():
-    X = blobs(12)[0]
-    problem = svmqp.EpsilonSVR(X, np.append(np.zeros(11), 1e15), kernel=svmqp.RBF(1))
+@pytest.mark.parametrize("wild", [1, 2, 5])
+def test_wild_targets_among_equal_ones_are_not_the_unit(wild):
+    target = np.where(np.arange(12) < wild, 1e15, 0)
+    problem = svmqp.EpsilonSVR(blobs(12)[0], target, kernel=svmqp.RBF(1))
+    solution = problem.solve()
+    assert not svmqp.audit(problem, dual_coef=solution.dual_coef, b=solution.b_interval[1] + 1).ok
     best = problem.solve().point
     assert certificate_of(problem, replace(best, b=best.b + 1e-6)).failures()
 

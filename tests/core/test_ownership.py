@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.svm import SVC
 
 import svmqp
 from tests.core.support import blobs, name_of, one_of_each, values
@@ -45,6 +46,8 @@ def test_every_array_of_a_solution_is_read_only_also_in_a_copy(problem):
         assert len(arrays) > 15
         assert not any(array.flags.writeable for array in arrays)
         assert (values(held) == values(solution)).all()
+        with pytest.raises(TypeError, match="read-only"):
+            held.certificate.conditions["stationarity"] = 1
     for frozen, name in ((problem, "X"), (solution, "b")):
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(frozen, name, 0)
@@ -103,6 +106,11 @@ def test_names_reach_every_solution_that_comes_from_the_problem():
         assert (solution.function(FRAME[["mass", "length", "age"]]) == values(solution)).all()
 
 
+def test_names_reach_the_optimum_of_an_audited_model():
+    best = svmqp.audit_estimator(SVC().fit(FRAME, Y), FRAME, Y).optimum
+    assert (best.function(FRAME.iloc[:, ::-1]) == values(best)).all()
+
+
 def test_a_gram_matrix_and_a_table_of_text_are_matched_too():
     K = pd.DataFrame(X @ X.T, columns=[f"row {i}" for i in range(len(Y))])
     solution = svmqp.KernelDual(K, Y, kernel=svmqp.Precomputed()).solve()
@@ -128,6 +136,12 @@ def test_a_gram_matrix_and_a_table_of_text_are_matched_too():
 def test_missing_and_extra_columns_are_named(rows, words):
     with pytest.raises(svmqp.InputError, match=words):
         svmqp.KernelDual(FRAME, Y).solve().predict(rows)
+
+
+def test_numbered_columns_that_have_moved_on_are_named():
+    solution = svmqp.KernelDual(pd.DataFrame(X), Y).solve()
+    with pytest.raises(svmqp.InputError, match="lacks column 0 and has the extra column 3"):
+        solution.predict(pd.DataFrame(X, columns=[1, 2, 3]))
 
 
 def test_repeated_names_cannot_be_put_in_order():

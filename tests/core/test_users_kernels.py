@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_breast_cancer, make_moons
+from sklearn.datasets import load_breast_cancer, load_wine, make_moons
+from sklearn.metrics import euclidean_distances
 
 import svmqp
 from svmqp.kernels import convexity, spaces
@@ -117,6 +118,24 @@ def test_a_kernel_that_depends_on_the_batch_or_on_chance_is_refused(kernel, n):
         svmqp.KernelDual(rows, np.arange(n) % 2, kernel=kernel).solve()
     with pytest.raises(svmqp.InputError, match="two rows alone"):
         svmqp.repair_kernel(kernel, rows[:300])
+
+
+@pytest.mark.parametrize("row", [1, 57, 198])
+def test_a_kernel_that_takes_one_cell_from_the_batch_is_refused(row):
+    def imputing(A, B):
+        return gaussian(*(np.where(rows == -99, np.median(rows, axis=0), rows) for rows in (A, B)))
+
+    rows = X.copy()
+    rows[row, 0] = -99
+    with pytest.raises(svmqp.InputError, match="two rows alone"):
+        svmqp.KernelDual(rows, Y, kernel=imputing).solve()
+
+
+def test_the_root_of_a_rounded_distance_is_no_dependence_on_the_batch():
+    rows, y = load_wine(return_X_y=True)
+    problem = svmqp.KernelDual(rows, y > 0, kernel=lambda A, B: np.exp(-euclidean_distances(A, B)))
+    exact = replace(problem, kernel=lambda A, B: np.exp(-cdist(A, B)))
+    assert problem.solve().objective == pytest.approx(exact.solve().objective, rel=1e-4)
 
 
 @pytest.mark.usefixtures("sampled")

@@ -268,14 +268,14 @@ NUMBERS.append(1 + fmpq(1, 2**100))
 
 
 def test_roots_are_rounded_up_and_not_by_much():
-    assert checker._root(fmpq(0)) == 0
+    assert checker.root(fmpq(0)) == 0
     for x in NUMBERS:
-        assert x <= checker._root(x) ** 2 <= x * fmpq(1001, 1000)
+        assert x <= checker.root(x) ** 2 <= x * fmpq(1001, 1000)
 
 
 def test_intervals_are_rounded_outward_and_not_by_much():
     for x, error in itertools.product([fmpq(1, 3), fmpq(-22, 7)], [fmpq(0), *NUMBERS]):
-        low, high = checker._around(x, error)
+        low, high = checker.around(x, error)
         x, error = checker.fraction(x), checker.fraction(error)
         assert error <= x - low <= error * Fraction(1001, 1000)
         assert error <= high - x <= error * Fraction(1001, 1000)

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import cvxopt
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 import svmqp
-from svmqp.study.verification import verifier
 from svmqp.testing import corpus
 
 X, Y = [[0, 0], [1, 2], [2, 1], [3, 1], [3, 3], [1, 1]], [-1, -1, -1, 1, 1, 1]
@@ -112,10 +114,21 @@ def test_a_program_without_an_optimum_fails():
     assert report.findings == ("The program is infeasible, but the problem has an optimum.",)
 
 
-def test_rough_solvers_do_not_convict_a_correct_program(monkeypatch):
-    rough = {"CLARABEL": {"max_iter": 3}, "SCS": {"eps_abs": 0.1, "eps_rel": 0.1}}
-    monkeypatch.setattr(verifier, "SOLVERS", rough)
-    assert svmqp.verify(SOFT, primal(SOFT)).verdict == "undecided"
+@pytest.mark.parametrize(("height", "verdict"), [(1, "pass"), (1.005, "undecided"), (2, "fail")])
+def test_a_model_with_cones_has_no_certificate_and_fails_only_grossly(height, verdict):
+    problem, w, b = svmqp.MaximalMargin([[0, 0], [2, 1]], [-1, 1]), cp.Variable(2), cp.Variable()
+    margins = cp.multiply(problem.y, problem.X @ w + b)
+    report = svmqp.verify(
+        problem, cp.Problem(cp.Minimize(cp.norm(w)), [margins >= height]), w=w, b=b
+    )
+    assert report.verdict == verdict
+    assert "without a certificate" in str(report)
+
+
+def test_a_badly_scaled_program_is_judged_to_the_last_digits():
+    problem = svmqp.PenalizedPrimal(*load_breast_cancer(return_X_y=True))
+    assert svmqp.verify(problem, problem.qp(), tol=1e-9).ok
+    assert svmqp.verify(problem, replace(problem, C=1.001).qp(), tol=1e-6).verdict == "fail"
 
 
 def test_a_far_row_does_not_hide_a_wrong_margin():
@@ -124,18 +137,6 @@ def test_a_far_row_does_not_hide_a_wrong_margin():
     assert svmqp.verify(problem, (qp.P, qp.q, qp.G, qp.h), w=[0], b=1).verdict == "pass"
     report = svmqp.verify(problem, (qp.P, qp.q, qp.G, qp.h - 0.05 * problem.y), w=[0], b=1)
     assert report.verdict == "fail"
-
-
-@pytest.mark.parametrize("weight", [0, 1])
-def test_solvers_agree_row_by_row(weight):
-    rows, labels, weights = [[0], [1], [3], [4], [1e6]], [-1, -1, 1, 1, 1], [1, 1, 1, 1, weight]
-    problem = svmqp.KernelDual(rows, labels, C=10, sample_weight=weights)
-    high, alike, low = (
-        svmqp.audit(problem, w=[w], b=b, diagnose=False)
-        for w, b in [(1, -1.5), (1 + 1e-5, -1.5), (1, -2.5)]
-    )
-    assert verifier._agree(high, alike)
-    assert not verifier._agree(high, low)
 
 
 @pytest.mark.parametrize(

@@ -83,8 +83,8 @@ def conclude(statement: Statement, gram: Gram, alpha: Sequence[Rational]) -> dic
         upper = norm_squared / 2 + loss + sum(map(fmpq.__mul__, statement.totals, offsets))
 
     # Steps 3 and 4.
-    w_error = _root(2 * (upper - lower))
-    drift = noise + w_error * _root(gram.reach_squared)
+    w_error = root(2 * (upper - lower))
+    drift = noise + w_error * root(gram.reach_squared)
     if intervals:
         b, b_error, f_error = _mean(offsets), _offset_error(gram, noise, w_error), 2 * drift
         ends = [None if None in side else _mean(side) for side in zip(*intervals, strict=True)]
@@ -94,13 +94,12 @@ def conclude(statement: Statement, gram: Gram, alpha: Sequence[Rational]) -> dic
     worst = {row: max(shortfalls[row :: gram.n]) for row in sorted(gram.covered)}
     linear = type(gram.kernel) is Linear
     return {
-        "objective": _around((lower + upper) / 2, (upper - lower) / 2),
-        "w": tuple(_around(x, w_error) for x in gram.normal(u)) if linear else None,
+        "objective": around((lower + upper) / 2, (upper - lower) / 2),
+        "w": tuple(around(x, w_error) for x in gram.normal(u)) if linear else None,
         "w_error": fraction(w_error),
         "b_interval": (_end(ends[0], b_error, -inf), _end(ends[1], b_error, inf)),
         "decision": tuple(
-            _around(value + b, f_error) if row in worst else None
-            for row, value in enumerate(values)
+            around(value + b, f_error) if row in worst else None for row, value in enumerate(values)
         ),
         "violating": tuple(row for row, s in worst.items() if s > f_error),
         "on_margin": tuple(row for row, s in worst.items() if s == 0 == f_error),
@@ -153,14 +152,14 @@ def _offset_error(gram: Gram, noise: Rational, w_error: Rational) -> Rational | 
     Unlike f, they feel a shift that is common to all rows, which ``reach_squared`` may not bound.
     """
     radius_squared = gram.radius_squared() if w_error else ZERO
-    return None if radius_squared is None else noise + w_error * _root(radius_squared)
+    return None if radius_squared is None else noise + w_error * root(radius_squared)
 
 
 def _end(end: Rational | None, error: Rational | None, endless: float) -> tuple[Any, Any]:
     """Bounds on one end of b's interval."""
     if end is None:
         return endless, endless
-    return (-inf, inf) if error is None else _around(end, error)
+    return (-inf, inf) if error is None else around(end, error)
 
 
 def contested(statement: Statement, gram: Gram) -> set[int]:
@@ -181,12 +180,12 @@ def _within_budget(
     if pinned:
         least = 2 ** (3 * gram.bits // 4)
         require(gram.exceeds(pinned, least), "rows with both labels are too close together")
-        change = noise * _root(len(pinned) * fmpq(gram.denominator, least))
-    error = noise + change * _root(gram.reach_squared)
+        change = noise * root(len(pinned) * fmpq(gram.denominator, least))
+    error = noise + change * root(gram.reach_squared)
     errors = (ZERO if gram.first[c.row] in pinned else error for c in statement.constraints)
     spent: Rational = sum(max(s + e, ZERO) for s, e in zip(shortfalls, errors, strict=True))
     require(spent <= statement.budget, "the slack exceeds the budget")
-    return square / 2 + change * _root(square) + change**2 / 2
+    return square / 2 + change * root(square) + change**2 / 2
 
 
 def _mean(values: Sequence[Rational]) -> Rational:
@@ -198,13 +197,13 @@ def _grid(x: Rational) -> Rational:
     return fmpq(2) ** (x.p.bit_length() - x.q.bit_length() - SPARE_BITS)
 
 
-def _root(x: Rational) -> Rational:
+def root(x: Rational) -> Rational:
     """A number that is at least √x, and is 0 if x is."""
     unit = fmpq(2) ** ((x.p.bit_length() - x.q.bit_length()) // 2 - SPARE_BITS)
     return (fmpz.isqrt((x / unit**2).ceil()) + 1) * unit if x else ZERO
 
 
-def _around(x: Rational, error: Rational) -> tuple[Fraction, Fraction]:
+def around(x: Rational, error: Rational) -> tuple[Fraction, Fraction]:
     """x ∓ error, rounded outward to keep the fractions short."""
     if not error:
         return (fraction(x),) * 2

@@ -117,12 +117,12 @@ class Proof:
         statement = restate(self.problem)
         require(type(self.bits) is int, "its precision is not a whole number")
         gram = Gram(self.problem.X, self.problem.kernel, statement, self.bits)
-        for name, value in conclude(statement, gram, _evidence(self.multipliers)).items():
+        for name, value in conclude(statement, gram, rationals(self.multipliers)).items():
             require(getattr(self, name) == value, f"{name} is not what the multipliers give")
 
     def __repr__(self) -> str:
         low, high = self.objective
-        width = "exactly" if low == high else f"to {_digits(low, high)} digits"
+        width = "exactly" if low == high else f"to {digits(low, high)} digits"
         return f"<Proof for {type(self.problem).__name__}: objective {float(low):.10g}, {width}>"
 
 
@@ -148,14 +148,14 @@ class Inseparability:
         statement, kernel = restate(self.problem), self.problem.kernel
         bits = 0 if is_rational(kernel) else BITS_FOR_DUPLICATES
         gram = Gram(self.problem.X, kernel, statement, bits)
-        require_inseparable(statement, gram, _evidence(self.weights))
+        require_inseparable(statement, gram, rationals(self.weights))
 
 
-def _evidence(numbers: tuple[Fraction, ...]) -> list[Rational]:
+def rationals(numbers: tuple[Fraction, ...]) -> list[Rational]:
     require(all(type(x) in (Fraction, int) for x in numbers), "its evidence is not in fractions")
     return [rational(x) for x in numbers]
 
 
-def _digits(low: Fraction, high: Fraction) -> int:
+def digits(low: Fraction, high: Fraction) -> int:
     ratio = max(abs(low), abs(high)) / (high - low)
     return math.floor(math.log10(ratio.numerator) - math.log10(ratio.denominator))

@@ -222,12 +222,18 @@ def _admit(problem: Any) -> tuple[Statement, bool]:
     if not hasattr(problem, "kernel"):
         message = f"problem must be a formulation, not {type(problem).__name__}."
         raise InputError(message, argument="problem")
-    X, kernel, exact_kernel = problem.X, problem.kernel, is_rational(problem.kernel)
-    _limit(X.shape[0], MAX_ROWS, "rows")
-    _limit(X.nnz if is_sparse(X) else np.count_nonzero(X), MAX_NONZEROS, "non-zero entries in X")
-    _limit(X.shape[1], MAX_NONZEROS, "columns")
-    _limit(kernel.degree if type(kernel) is Polynomial else 1, MAX_DEGREE, "as its degree")
+    exact_kernel = admit_rows(problem.X, problem.kernel)
     return restate(problem), exact_kernel
+
+
+def admit_rows(X: Any, kernel: Any) -> bool:
+    """Whether the kernel is rational. Raises if it is a user's, or the rows are too many."""
+    exact_kernel = is_rational(kernel)
+    limit(X.shape[0], MAX_ROWS, "rows")
+    limit(X.nnz if is_sparse(X) else np.count_nonzero(X), MAX_NONZEROS, "non-zero entries in X")
+    limit(X.shape[1], MAX_NONZEROS, "columns")
+    limit(kernel.degree if type(kernel) is Polynomial else 1, MAX_DEGREE, "as its degree")
+    return exact_kernel
 
 
 def _require_small(problem: Any, statement: Statement, alpha: Floats) -> int:
@@ -240,13 +246,13 @@ def _require_small(problem: Any, statement: Statement, alpha: Floats) -> int:
     free = int(((alpha > 0) & (alpha < limits * (1 - 4 * EPS))).sum())
     columns = free if type(kernel) is Linear else np.count_nonzero(alpha)
     values = n * (columns if is_positive_by_construction(kernel) else n)
-    _limit(free, MAX_FREE, "free support vectors")
-    _limit(values, MAX_KERNEL_VALUES, "kernel values to compute")
+    limit(free, MAX_FREE, "free support vectors")
+    limit(values, MAX_KERNEL_VALUES, "kernel values to compute")
     return free
 
 
-def _limit(size: Any, limit: int, name: str) -> None:
-    if size > limit:
+def limit(size: Any, most: int, name: str) -> None:
+    if size > most:
         route = "solution.certificate, which is in floating point"
-        message = f"Too large to prove: {size:,} {name}, and the limit is {limit:,}."
+        message = f"Too large to prove: {size:,} {name}, and the limit is {most:,}."
         raise TooLargeError(f"{message} Use a smaller problem, or rely on {route}.", route=route)

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from svmqp.auditing.adapters.subproblems import Fault, Subproblem
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints
+from svmqp.core.columns import names_of
 from svmqp.core.errors import InputError
+from svmqp.core.ownership import seal
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,4 +104,4 @@ def features(model: Any, data: Training) -> Any:
     X = checks.matrix(data.X)
     if X.shape[1] != (columns := getattr(model, "n_features_in_", X.shape[1])):
         raise other_data(f"X has {X.shape[1]} columns, and the model {columns}")
-    return X
+    return seal(X, names_of(data.X))

@@ -22,6 +22,7 @@ from svmqp.auditing.evidence import Cause
 from svmqp.auditing.units import low_quantile
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, dense, is_sparse, squared_norms
+from svmqp.core.ownership import seal, sealed_names
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.nu_classification import NuClassification
@@ -111,7 +112,7 @@ def _subproblems(
             continue
         rows = np.flatnonzero(np.isin(classes, pair))
         problem = formulation(
-            X[np.ix_(rows, rows)] if kernel == Precomputed() else X[rows],
+            X[np.ix_(rows, rows)] if kernel == Precomputed() else seal(X[rows], sealed_names(X)),
             model.classes_[classes[rows]],
             sample_weight=unless_uniform(weights[rows]),
             **settings,

@@ -65,8 +65,7 @@ def solution_path(
     family = _family(problem)
     C_min = checks.number(C_min, "C_min", at_least=0)
     C_max = checks.number(C_max, "C_max", above=C_min, infinite=True)
-    if time_limit is not None:
-        time_limit = checks.number(time_limit, "time_limit", above=0, infinite=True)
+    time_limit = checks.time_limit(time_limit)
     if family.n > MAX_ROWS:
         route = "Solve at each C that you need, with solve(start=previous)"
         message = f"The path is limited to {MAX_ROWS:,} rows, and X has {family.n:,}. {route}."

@@ -1,0 +1,164 @@
+"""What a program's ``solve()`` does: lower, propose, finish, certify; or show why it cannot."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp.certificate import Certificate
+from svmqp.conditions import Measured, certify, measure
+from svmqp.core.arrays import Floats, Matrix, largest, typical
+from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
+from svmqp.core.qp import QPResult, QPSolver
+from svmqp.core.space import Space
+from svmqp.core.threads import serial_blas
+from svmqp.declared.lowering import Lowered, solve_natively
+from svmqp.kernels.features import LinearFeatures
+from svmqp.kernels.functions import Linear
+from svmqp.kernels.spaces import build_space
+from svmqp.program.form import Answer, Form
+from svmqp.program.matrices import Dual, Primal
+from svmqp.qp import QP, no_optimum, uncertified
+from svmqp.solvers import backends
+from svmqp.solvers.finish import Unbounded
+from svmqp.solvers.general import route
+from svmqp.solvers.normal_equations import Stalled
+
+#: Entries of a function's coordinates up to which a witness is looked for.
+WITNESS_ENTRIES = 2**24
+#: The share of the largest coordinate below which one is rounding.
+NOISE = 1e-12
+
+
+def spaces_of(form: Form) -> list[Space]:
+    """Raises if a kernel is not positive semidefinite on its rows."""
+    settings = {"affine": False, "movable": False, "bias": 0.0}
+    return [build_space(p.X, p.kernel, np.arange(p.X.shape[0]), **settings) for p in form.parts]  # type: ignore[arg-type]
+
+
+def is_linear(form: Form) -> bool:
+    return all(type(part.kernel) is Linear for part in form.parts)
+
+
+def stated(form: Form, which: str | None, spaces: Sequence[Space] = ()) -> tuple[Primal | Dual, QP]:
+    """One of the two QPs, and what reads an answer to it."""
+    if which == "primal" or (which is None and (is_linear(form) or not len(form.t))):
+        for part in form.parts:
+            if type(part.kernel) is not Linear:
+                message = (
+                    f"The primal QP needs the linear kernel, and {part.name} has {part.kernel!r}."
+                )
+                raise InputError(f"{message} Use the dual.", argument="form", value=which)
+        primal = Primal(form, [part.X for part in form.parts])
+        return primal, QP.of(primal.qp())
+    dual = Dual(form)
+    if not len(dual.signed):
+        raise InputError("Without constraints, the dual has no unknown.", argument="form")
+    if form.parts:
+        dual.require_small()
+    everyone = [(space, np.arange(space.n)) for space in spaces or spaces_of(form)]
+    return dual, QP.of(dual.qp([space.block(rows, rows) for space, rows in everyone]))
+
+
+def solve(
+    form: Form, solver: QPSolver | None, name: str, which: str | None, tol: float
+) -> tuple[str, Answer, Measured, Certificate]:
+    """The first answer that certifies, after the name of the route that gave it."""
+    with serial_blas():
+        spaces, lowered = spaces_of(form), Lowered(form)
+    evaluators, last = [space.evaluator for space in spaces], None
+    try:
+        if solver is None:
+            answers = _own_answers(lowered, spaces)
+        else:
+            answers = _asked(lowered, spaces, solver, name, which)
+        with serial_blas():
+            for way, answer in answers:
+                found = measure(form, evaluators, answer)
+                for part, evaluator in zip(form.parts, evaluators, strict=True):
+                    unit = typical(
+                        found.room.unit
+                        / (abs(part.S).sum(axis=1) + 1e-300)
+                        * (np.diff(part.S.indptr) > 0)
+                    )
+                    evaluator.require_convex(
+                        np.abs(part.coef(answer.alpha)).max(axis=1), unit or 1.0
+                    )
+                last = certify(form, evaluators, answer, found)
+                if not last.failures(tol):
+                    return way, answer, found, last
+        raise uncertified(last, tol)
+    except (NotCertifiedError, TooLargeError):
+        _require_an_optimum(form, spaces)  # if there is none, that is the real cause
+        raise
+
+
+def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[str, Answer]]:
+    form = lowered.form
+    if not len(form.t) and not is_linear(form):  # stationarity alone gives each w
+        yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0), (None,) * len(spaces))
+        return
+    with suppress(Stalled, Unbounded):
+        if (answer := solve_natively(lowered, spaces)) is not None:
+            yield "native", answer
+    reader, qp = stated(form, None, spaces)
+    for result in route.candidates(qp):
+        yield "general", _read(lowered, spaces, reader, result)
+
+
+def _asked(
+    lowered: Lowered, spaces: Sequence[Space], solver: QPSolver, name: str, which: str | None
+) -> Iterator[tuple[str, Answer]]:
+    """A general solver's answer, finished if it is near the optimum."""
+    reader, qp = stated(lowered.form, which, spaces)
+    result = backends.usable(qp, solver(qp), name)
+    with np.errstate(all="ignore"):  # a wild answer is refused, however it overflows
+        residuals = vars(qp.kkt(result))
+    backends.require_small({key.replace("_", " "): x for key, x in residuals.items()}, name)
+    try:
+        result = route.finished(qp, result)
+    except Stalled as stop:
+        raise backends.refusal(name, f"gave an answer from which {stop}") from None
+    return iter([(name, _read(lowered, spaces, reader, result))])
+
+
+def _read(
+    lowered: Lowered, spaces: Sequence[Space], reader: Primal | Dual, result: QPResult
+) -> Answer:
+    answer, normals = reader.answer(result), list[Floats | None]()
+    for space, w in zip(spaces, answer.w, strict=True):
+        normals.append(
+            w[space.columns] if w is not None and isinstance(space, LinearFeatures) else w
+        )
+    return Answer(answer.z, lowered.snapped(answer.alpha) + 0.0, tuple(normals))
+
+
+def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
+    """Feasibility depends only on the linear dependences among each function's rows."""
+    if any(space.n**2 > WITNESS_ENTRIES and not is_linear(form) for space in spaces):
+        return
+    primal = Primal(form, [space.coordinates(np.arange(space.n)) for space in spaces])
+    qp = primal.qp()
+    if not is_linear(form):
+        qp = replace(
+            qp, G=_denoised(qp.G, sum(primal.widths)), A=_denoised(qp.A, sum(primal.widths))
+        )
+
+    def weights(y: Floats) -> dict[str, Floats]:
+        alpha = primal.multipliers(y[: len(qp.h)], y[len(qp.h) :])
+        return {name: block.of(alpha) for name, block in form.constraints.items()}
+
+    def direction(d: Floats) -> dict[str, Floats]:
+        return {name: block.of(d[sum(primal.widths) :]) for name, block in form.variables.items()}
+
+    if error := no_optimum(qp, weights, direction):
+        raise error from None
+
+
+def _denoised(M: Matrix, features: int) -> Matrix:
+    """Coordinates that come from a kernel matrix have rounding errors where they should have 0."""
+    on_features = M.indices < features
+    noise = on_features & (np.abs(M.data) < NOISE * largest(M.data[on_features]))
+    return sp.csr_array((np.where(noise, 0.0, M.data), M.indices, M.indptr), M.shape)

@@ -1,0 +1,169 @@
+"""Formulations from the literature and our own eight, through every route."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from numpy.testing import assert_allclose
+
+import svmqp
+from svmqp import RBF, Function, Linear, Variable, minimize, sum_squares
+from svmqp.core.arrays import dense
+from svmqp.solvers import working_set
+from svmqp.solvers.cvxopt import solve_cvxopt
+from svmqp.testing.strategies import FORMULATIONS, INTERCEPTS, LOSSES, problems
+from tests.core.support import assert_same_values, blobs, name_of, one_of_each, solved
+from tests.declared import literature
+from tests.declared.literature import each_case
+
+X, Y, TARGET = blobs()
+
+
+@each_case
+def test_every_solver_reaches_the_known_optimum_in_every_form(declare, kernel, value):
+    program = declare(kernel)
+    assert program.solve().objective == pytest.approx(value, rel=1e-9)
+    for form in ("primal", "dual") if kernel == Linear() else ("dual",):
+        for solver in ("cvxopt", "cvxpy"):
+            solution = program.solve(solver, form=form)
+            assert (solution.route, solution.objective) == (solver, pytest.approx(value, rel=1e-9))
+
+
+@pytest.mark.parametrize("declare", [f for f in literature.OBJECTIVES if f != literature.one_norm])
+def test_the_native_route_needs_no_block_of_all_the_multipliers(declare, monkeypatch):
+    whole = declare(RBF(0.2)).solve()
+    monkeypatch.setattr(working_set, "BLOCK", 25)
+    monkeypatch.setattr(working_set, "NEIGHBOURS", 2)
+    paged = whole.program.solve()
+    assert whole.route == paged.route == "native"
+    assert paged.objective == pytest.approx(whole.objective, rel=1e-12)
+
+
+@given(problems(FORMULATIONS, losses=LOSSES, intercepts=INTERCEPTS, sparse=True))
+def test_a_formulations_declaration_has_its_optimum(problem):
+    built_in = solved(problem)
+    declared = problem.program().solve()
+    assert declared.objective == pytest.approx(built_in.objective, rel=1e-9, abs=1e-12)
+    assert_same_values(declared["w"](problem.X), built_in["w"](problem.X))
+
+
+@pytest.mark.parametrize("problem", one_of_each(41), ids=name_of)
+def test_a_built_in_solution_takes_its_declarations_names(problem):
+    built_in, declared = problem.solve(), problem.program().solve()
+    for name in declared:
+        if name == "w":
+            assert_allclose(built_in[name].w, declared[name].w, rtol=1e-8)
+            assert built_in[name].support.tolist() == declared[name].support.tolist()
+        else:
+            assert_allclose(built_in[name], declared[name], rtol=1e-8, atol=1e-10)
+    with pytest.raises(KeyError, match="Its names are"):
+        built_in["theta"]
+
+
+def constraints_of(matrix, right):
+    """A set of rows, each up to its sign if it is an equality's."""
+    return np.unique(np.c_[dense(matrix), right].round(9) + 0.0, axis=0)
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("problem", one_of_each(12), ids=name_of)
+def test_the_derived_matrices_are_the_textbooks(problem, form):
+    book, derived = problem.qp(form), problem.program().qp(form)
+    assert list(derived.variables) == list(book.variables)
+    assert_allclose(dense(derived.P), dense(book.P), atol=1e-12)
+    assert_allclose(derived.q, book.q, atol=1e-12)
+    G, h = derived.G, derived.h
+    if "C >= 0" in derived.inequalities:  # which the book leaves to 0 ≤ α ≤ C
+        kept = np.delete(np.arange(len(h)), derived.inequalities["C >= 0"])
+        G, h = G[kept], h[kept]
+    assert_allclose(constraints_of(G, h), constraints_of(book.G, book.h))
+    sign = -1 if isinstance(problem, svmqp.OneClass) else 1
+    assert_allclose(sign * np.c_[dense(derived.A), derived.b], np.c_[book.A, book.b])
+
+
+@pytest.mark.parametrize(
+    ("solver", "form"), [("native", None), ("cvxopt", "primal"), ("cvxpy", "dual")]
+)
+def test_zeros_and_bounds_are_exact(solver, form):
+    w, b, xi = Function("w"), Variable("b"), Variable("xi", 40, nonneg=True)
+    program = minimize(sum_squares(w) / 2 + 0.3 * xi.sum(), alpha=Y * (w(X) + b) >= 1 - xi)
+    solution, book = program.solve(solver, form=form), svmqp.KernelDual(X, Y, C=0.3).solve()
+    for bound in (0, 0.3):
+        assert ((solution["alpha"] == bound) == (book.alpha == bound)).all()
+    assert np.flatnonzero(solution["xi"]).tolist() == book.violating.tolist()
+
+
+def test_an_l1_penalty_gives_exact_zeros():
+    w = literature.one_norm(None).solve()["w"]
+    assert 0 < np.count_nonzero(w) == np.count_nonzero(abs(w) > 1e-3) < len(w)
+
+
+def test_a_constraint_on_w_is_met():
+    w, xi = Function("w"), Variable("xi", 40, nonneg=True)
+    margin = Y * (w(X * [1, -1, 1]) + Variable("b")) >= 1 - xi
+    solution = minimize(sum_squares(w) / 2 + xi.sum(), alpha=margin, mu=w(np.eye(3)) >= 0).solve()
+    assert solution["w"].w[1] == 0 < solution["w"].w[[0, 2]].min()
+    assert solution["w"].X.shape == (43, 3)
+
+
+def test_a_linear_function_needs_no_norm():
+    w, e = Function("w", outputs=2), Variable("e", (40, 2))
+    targets = np.c_[TARGET, Y]
+    solution = minimize(sum_squares(e), alpha=w(X) + e == targets).solve()
+    assert_allclose(solution["w"](X), X @ np.linalg.lstsq(X, targets)[0])
+
+
+def test_a_program_without_constraints():
+    w = Function("w", RBF(1))
+    assert_allclose(minimize(sum_squares(w) - w(X).mean()).solve()["w"].coef, 1 / 80)
+
+
+@pytest.mark.parametrize("kind", ["precomputed", "callable", "strings"])
+def test_any_kernel_serves(kind):
+    rows, kernel = {
+        "precomputed": (RBF(1)(X, X), svmqp.Precomputed()),
+        "callable": (X, lambda A, B: RBF(1)(A, B)),
+        "strings": ([f"{x:.9f}" for x in TARGET], svmqp.StringKernel(2)),
+    }[kind]
+    book = svmqp.KernelDual(rows, Y, kernel=kernel).solve()
+    solution = book.problem.program().solve()
+    assert_same_values(solution["w"](rows) + solution["b"], book.fitted)
+
+
+def test_a_function_matches_columns_by_name():
+    frame, w = pd.DataFrame(X, columns=list("abc")), Function("w", RBF(1))
+    turned = frame.iloc[:, ::-1]
+    program = minimize(sum_squares(w), alpha=w(frame) + w(turned) >= Y)
+    fitted = pickle.loads(pickle.dumps(program.solve()))["w"]
+    assert fitted.X.shape == X.shape
+    assert (fitted(turned) == fitted(X)).all()
+
+
+@pytest.mark.parametrize("solver", ["native", "cvxopt", "cvxpy"])
+@pytest.mark.parametrize("kernel", [Linear(), RBF(1)])
+def test_no_optimum_is_an_error_that_names_its_cause(kernel, solver):
+    w, b = Function("w", kernel), Variable("b")
+    f = w([[0], [1], [0]]) + b
+    with pytest.raises(svmqp.InfeasibleError, match="rows of alpha contradict") as caught:
+        minimize(sum_squares(w), alpha=[1, 1, -1] * f >= 1, idle=b <= 9).solve(solver)
+    assert_allclose(caught.value.weights["alpha"], [0.5, 0, 0.5])
+    with pytest.raises(svmqp.UnboundedError, match="a change in b lowers") as caught:
+        minimize(sum_squares(w) - 2 * b, alpha=f >= 1).solve(solver)
+    assert caught.value.direction == {"b": pytest.approx(0.5)}
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+def test_the_finish_does_not_rescue_a_wrong_answer(form):
+    with pytest.raises(svmqp.NotCertifiedError, match="the solver"):
+        literature.fair(Linear()).solve(lambda qp: solve_cvxopt(replace(qp, q=2 * qp.q)), form=form)
+
+
+def test_a_subclass_cannot_change_the_problem():
+    with pytest.raises(TypeError, match=r"overrides primal_qp.*svmqp\.minimize"):
+
+        class Positive(svmqp.PenalizedPrimal):
+            def primal_qp(self):
+                return super().primal_qp()
