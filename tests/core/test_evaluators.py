@@ -1,5 +1,6 @@
 """The certificate's own sum of f, and the size of its terms, for each kind of kernel."""
 
+from dataclasses import replace
 from math import exp, hypot
 
 import numpy as np
@@ -104,3 +105,24 @@ def test_a_kernel_that_is_not_stored_is_never_shifted(monkeypatch):
     solution = svmqp.KernelDual(*blobs(60, 2)[:2], C=1e-4, kernel=rounded).solve()
     assert (solution.certificate.convexity, solution.certificate.kernel_shift) == ("sampled", 0)
     assert_optimal(solution)
+
+
+@pytest.mark.parametrize(
+    ("X", "kernel", "diagonal"),
+    [
+        ([[-3], [2]], svmqp.Linear(), [9, 4]),
+        ([[-3], [2]], svmqp.Polynomial(2, gamma=1, coef0=1), [100, 25]),
+        ([[-3], [2]], svmqp.RBF(1), [1, 1]),
+        ([[-3], [2]], inner_products, [9, 4]),
+        ([[-1, -9], [-9, 4]], svmqp.Precomputed(), [1, 4]),
+    ],
+)
+def test_the_diagonal_is_the_size_of_each_rows_own_kernel_value(X, kernel, diagonal):
+    evaluator = svmqp.KernelDual(X, [0, 1], kernel=kernel).space().evaluator
+    assert evaluator.diagonal() == exactly(diagonal)
+
+
+def test_the_diagonal_of_a_kernel_that_is_not_stored_is_computed_in_pages(monkeypatch):
+    monkeypatch.setattr(evaluators, "SHORT_SUM", 2)
+    problem = svmqp.KernelDual([[-3], [2], [0]], [0, 1, 1], kernel=lambda A, B: A @ B.T - 5)
+    assert list(replace(problem.space().evaluator, K=None).diagonal()) == [4, 1, 5]

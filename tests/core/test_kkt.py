@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer
 
 import svmqp
+from svmqp.core.kkt import own_sizes, raised, units
 from tests.core.support import blobs
 
 
@@ -157,3 +158,59 @@ def test_an_offset_in_the_targets_hides_no_error(offset, form):
     right, wrong = (replace(problem, epsilon=e).solve().qp_point(form) for e in (0.1, 1))
     assert problem.qp(form).kkt(right).worst < 1e-8
     assert problem.qp(form).kkt(wrong).worst > 1e-4
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("constants", "sizes"),
+    [
+        pytest.param([99, 100, 103], [2, 1, 4], id="the spread and the distance"),
+        pytest.param([99, 100, 103, 0, -0.5], [2, 1, 4, 0, 0.5], id="only its own sign"),
+        pytest.param([1, 100, 103], [1, 3, 6], id="never more than its size"),
+        pytest.param([99, 100], [99, 100], id="two show no offset"),
+        pytest.param([1e12 - 2, 1e12, 1e12 + 2], [4, 2, 4], id="just apart"),
+        pytest.param([1e12 - 1, 1e12, 1e12 + 1], [1e12 - 1, 1e12, 1e12 + 1], id="one number"),
+    ],
+)
+def test_a_constants_size_leaves_out_a_shared_offset(constants, sizes, sign):
+    for scale in (1, 2.0**-10):
+        assert list(own_sizes(sign * scale * np.array(constants, float)) / scale) == sizes
+
+
+def test_softness_stands_in_for_curvature():
+    """The first row's compliance of 4 gives the variable a stiffness of 36/4."""
+    M, softness = sp.coo_array([[6.0], [15.0]]), np.array([4.0, 0])
+    force, length, unit = units(np.zeros(1), np.zeros(1), M, np.zeros(2), softness)
+    assert (list(force), list(length), unit) == ([3], [2, 5], 1)
+
+
+def factor_for(x, y, unit=2.0):
+    """By how much all units are raised, where a variable's is 3 units and a row's is 5."""
+    force, length = np.full(len(x), 3 * unit), np.full(len(y), 5 * unit)
+    found = raised(force, length, unit, np.array(x, float), np.array(y, float))
+    factor = found[2] / unit
+    assert (found[0], found[1]) == (exactly(factor * force), exactly(factor * length))
+    return factor
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "factor"), [(4e3, 1e9, 6), (1e9, 4e3, 10), (1, 1e9, 1), (1e9, 1, 1)]
+)
+def test_units_rise_to_a_thousandth_of_the_smaller_of_answer_and_multipliers(x, y, factor):
+    assert factor_for([x] * 3, [y] * 3) == exactly(factor)
+
+
+@pytest.mark.parametrize(
+    ("x", "decile"),
+    [
+        pytest.param(range(1, 101), 91, id="the upper decile"),
+        pytest.param([-7, 1e6, -1e6], 7, id="not the largest two"),
+        pytest.param([5, 6, 7, 1e6, 1e6] + [0] * 95, 7, id="not counting zeros"),
+    ],
+)
+def test_units_rise_with_the_larger_entries(x, decile):
+    assert factor_for(2e3 * np.array(x), [1e15] * 3) == exactly(3 * decile)
+
+
+def test_two_wild_entries_raise_no_unit():
+    assert factor_for([1e9, 1e9, 0], [1e9] * 3, unit=1e-9) == 1
