@@ -73,6 +73,11 @@ class Certificate:
         measures = {**self.conditions, "gap": self.gap, "rounding": self.rounding}
         return {name: value for name, value in measures.items() if not value <= tol}
 
+    def shortcoming(self, tol: float) -> str:
+        """The failures in words."""
+        missed = ", ".join(f"{name} {value:.1e}" for name, value in self.failures(tol).items())
+        return f"at this precision the answer misses tol = {tol:g} ({missed})"
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Frozen):

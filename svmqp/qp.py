@@ -158,8 +158,5 @@ def no_optimum(
 
 
 def uncertified(last: Certificate | None, tol: float) -> NotCertifiedError:
-    if last is None:
-        return NotCertifiedError.because("the finish did not settle on a face", REMEDY)
-    missed = ", ".join(f"{name} {value:.1e}" for name, value in last.failures(tol).items())
-    cause = f"at this precision the answer misses tol = {tol:g} ({missed})"
+    cause = "the finish did not settle on a face" if last is None else last.shortcoming(tol)
     return NotCertifiedError.because(cause, REMEDY)

@@ -33,7 +33,8 @@ class Raw(QPResult, Frozen):
     """What the solver proposed, before the finish.
 
     For a QP solver this is its own answer to ``problem.qp(form)``. The native engine solves no
-    QP: its ``form`` is None, ``x`` holds α (then α*), and the multipliers are empty.
+    QP: its ``form`` is None, ``x`` holds α (then α*), and the multipliers are empty. Where it
+    searches for a C, they are those of the last trial.
     """
 
     solver: str

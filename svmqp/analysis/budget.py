@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,11 +18,8 @@ from svmqp.core.canonical import Box, Canonical, Optimum
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.kernels.functions import RBF
 from svmqp.kernels.tiled import TiledGram
-from svmqp.solvers.native import exact_optimum
+from svmqp.solvers.exact import Step, exact_optimum
 from svmqp.solvers.normal_equations import Stalled
-
-#: Solves a canonical problem exactly, from a start if there is one.
-Step: TypeAlias = Callable[[Canonical, Floats | None], Optimum]
 
 MAX_TRIALS = 200
 #: Secant steps before a slower and surer search takes over, and the most that one may change C.

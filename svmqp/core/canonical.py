@@ -209,6 +209,7 @@ class Proposal:
     #: or out of date on rows far from the margin.
     values: Floats
     iterations: int = 0
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,3 +223,5 @@ class Optimum:
     values: Floats
     #: Per equality, the lowest and highest optimal multiplier.
     intervals: Floats
+    #: What it was finished from.
+    proposal: Proposal | None = None

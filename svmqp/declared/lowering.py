@@ -14,10 +14,8 @@ from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
 from svmqp.program.matrices import Dual
 from svmqp.solvers import working_set
-from svmqp.solvers.finish import finish
+from svmqp.solvers.exact import exact_optimum
 from svmqp.solvers.general.boxed import Bounds, Boxed
-from svmqp.solvers.native import propose
-from svmqp.solvers.twins import merge_twins
 
 #: The most general rows, and wide rows of S, that the native methods take.
 FEW = 64
@@ -161,10 +159,9 @@ def _by_the_engine(lowered: Lowered, space: Space) -> Answer:
     lo, hi = np.where(positive, 0.0, ends[0, source]), np.where(positive, ends[1, source], 0.0)
     groups, totals = np.zeros(len(source), dtype=np.intp), form.c[general] / slopes / part.r
     box = Box(t[source], D[source], lo, hi, groups, totals)
-    merger = merge_twins(Canonical(space, box, part.S.indices[source].astype(np.intp)))
-    optimum = finish(merger.merged, propose(merger.merged))
+    optimum = exact_optimum(Canonical(space, box, part.S.indices[source].astype(np.intp)))
 
-    v = np.bincount(source, merger.split(optimum.v), len(s))
+    v = np.bincount(source, optimum.v, len(s))
     alpha = lowered.snapped(v * part.r / s) + 0.0
     b = np.array([middle(*interval) for interval in optimum.intervals])
     values, w = optimum.values, optimum.w

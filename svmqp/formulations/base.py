@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.analysis.budget import Step
 from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
@@ -29,6 +28,7 @@ from svmqp.kernels.spaces import build_space
 from svmqp.program.derivation import Derivation, statement
 from svmqp.qp import QP
 from svmqp.solution import Solution
+from svmqp.solvers.exact import Step
 
 LOSSES = ("plain", "squared")
 INTERCEPTS = ("free", "none", "penalised", "penalized")
@@ -317,7 +317,7 @@ class Problem(Frozen, ABC):
         ends = optimum.intervals if len(optimum.intervals) else np.zeros((1, 2))
         b = sum(middle(*pair) for pair in ends) / len(ends)
         low, high = (ends.sum(axis=0) / len(ends)).tolist()
-        return Outcome(Point(self.to_alpha(optimum.v), optimum.w, b, level), (low, high))
+        return Outcome(Point(self.to_alpha(optimum.v), optimum.w, b, level), (low, high), optimum)
 
     def qp_point(self, solution: Solution, form: str | None) -> QPResult:
         return blocks.write_point(self, solution, self.qp(form))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.analysis.budget import SlackCurve, Step
+from svmqp.analysis.budget import SlackCurve
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats, typical
 from svmqp.core.canonical import Canonical, Optimum, middle
@@ -24,6 +24,7 @@ from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
+from svmqp.solvers.exact import Step
 from svmqp.solvers.normal_equations import Stalled
 
 #: A ρ below this share of the terms of f may be 0, and then ν is checked against its range.

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.analysis.budget import Step
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.canonical import middle
@@ -23,6 +22,7 @@ from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
+from svmqp.solvers.exact import Step
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.analysis.budget import SlackCurve, Step
+from svmqp.analysis.budget import SlackCurve
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats
 from svmqp.core.errors import BudgetError, NotCertifiedError
@@ -24,6 +24,7 @@ from svmqp.program.derivation import Derivation
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
+from svmqp.solvers.exact import Step
 
 #: The search's first step in C, as a factor: from a guess, and from another solver's answer.
 COLD_STEP, WARM_STEP = 10.0, 1.0001

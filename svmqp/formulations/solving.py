@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from svmqp.certificate import certify
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats
-from svmqp.core.canonical import Canonical, Optimum, Proposal
+from svmqp.core.canonical import Optimum
 from svmqp.core.errors import InputError, NotCertifiedError, NotSeparableError
 from svmqp.core.monitor import checkpoint, watching
 from svmqp.core.point import Point
@@ -25,10 +26,9 @@ from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import RBF
 from svmqp.solution import Raw, Solution
 from svmqp.solvers import backends
-from svmqp.solvers.finish import Unbounded, finish
-from svmqp.solvers.native import propose
+from svmqp.solvers.exact import Step, exact_optimum, finished
+from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.twins import merge_twins
 
 if TYPE_CHECKING:
     from svmqp.formulations.base import Problem
@@ -45,62 +45,20 @@ class Outcome:
 
     point: Point
     b_interval: tuple[float, float]
+    #: The last canonical problem's, from which it was read.
+    optimum: Optimum
     C_interval: tuple[float, float] | None = None
 
 
-@dataclass(eq=False)
-class _Driver:
-    """Solves canonical problems: by the native engine and the finish, or by the finish alone."""
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """Canonical variables at the formulation's ``level``, and the general solver that gave them."""
 
-    #: A general solver's answer. The native engine never runs beside one.
-    raw: Raw | None = None
-    #: The best guess so far, at the formulation's ``level``.
     v: Floats | None = None
     level: float = 0.0
-    admitted: Proposal | None = None
-    #: The last proposal, and the last point of any kind.
-    proposed: Floats | None = None
-    latest: Floats | None = None
-    seconds: float = 0.0
-    iterations: int = 0
-
-    def __call__(self, problem: Canonical, start: Floats | None) -> Optimum:
-        merger = merge_twins(problem)
-        merged, start = merger.merged, None if start is None else merger.merge(start)
-        if self.raw is None:
-            began = time.perf_counter()
-            proposal = propose(merged, start)
-            self.seconds += time.perf_counter() - began
-            self.iterations += proposal.iterations
-        elif self.admitted is not None:
-            proposal, self.admitted = replace(self.admitted, v=merger.merge(self.admitted.v)), None
-        else:
-            assert start is not None
-            proposal = Proposal(start, problem.space.dot(merged.coef(start)))
-        self.proposed = self.latest = merger.split(proposal.v)
-        try:
-            optimum = finish(merged, proposal)
-        except Unbounded as ray:
-            ray.direction = merger.split(ray.direction)
-            raise
-        self.latest = merger.split(optimum.v)
-        return replace(optimum, v=self.latest)
-
-    def report(self, problem: "Problem") -> Raw:
-        if self.raw is not None:
-            return self.raw
-        assert self.proposed is not None
-        x, none = problem.to_alpha(self.proposed).ravel(), np.zeros(0)
-        return Raw(
-            x,
-            none,
-            none,
-            "approximate",
-            self.iterations,
-            solver="native",
-            form=None,
-            time=self.seconds,
-        )
+    raw: Raw | None = None
+    #: That solver's own Ku, which may be better than v implies.
+    values: Floats | None = None
 
 
 def solve(
@@ -113,8 +71,7 @@ def solve(
     progress: bool,
 ) -> Solution:
     name, general = backends.find_solver(solver)
-    tol = checks.number(tol, "tol", above=0)
-    time_limit = checks.time_limit(time_limit)
+    tol, time_limit = checks.number(tol, "tol", above=0), checks.time_limit(time_limit)
     if form is not None:
         checks.choice(form, "form", ("primal", "dual"))
     if general is not None and start is not None:
@@ -125,24 +82,20 @@ def solve(
             space = space_of(problem)
             problem.precheck(space)
             if general is None:
-                return _certified(
-                    problem, space, _Driver(None, *starting_point(problem, start)), tol
-                )
+                return _certified(problem, space, _Start(*starting_point(problem, start)), tol)
         try:
-            driver = _ask(problem, space, general, name, form)
+            answer = _ask(problem, space, general, name, form)
         except NotCertifiedError:
             # If there is no optimum to find, that is the real cause, and it has its own error.
             if problem.may_have_no_optimum:
                 with serial_blas():
-                    _certified(problem, space, _Driver(), tol)
+                    _certified(problem, space, _Start(), tol)
             raise
         with serial_blas():
-            return _certified(problem, space, driver, tol)
+            return _certified(problem, space, answer, tol)
 
 
-def _ask(
-    problem: "Problem", space: Space, solver: QPSolver, name: str, form: str | None
-) -> _Driver:
+def _ask(problem: "Problem", space: Space, solver: QPSolver, name: str, form: str | None) -> _Start:
     """Give a general solver the textbook QP, and admit its answer if it is near the optimum."""
     qp = problem.qp(form)
     checkpoint(f"waiting for {name}")
@@ -162,34 +115,19 @@ def _ask(
         canonical = problem.canonical(space, level)
         proposal = backends.admit(canonical, problem.to_variables(alpha), w, name)
         backends.require_small(problem.extra_residuals(proposal.values), name)
-    return _Driver(raw, proposal.v, level, proposal)
+    return _Start(proposal.v, level, raw, proposal.values)
 
 
-def _certified(problem: "Problem", space: Space, driver: _Driver, tol: float) -> Solution:
-    first = _attempt(problem, space, driver)
+def _certified(problem: "Problem", space: Space, start: _Start, tol: float) -> Solution:
+    """An attempt in float64, and another in high precision if that fails or is uncomfortable."""
+    first = last = _attempt(problem, space, start)
     passed = isinstance(first, Solution) and not first.certificate.failures(tol)
-    if (
-        isinstance(first, Solution)
-        and passed
-        and first.certificate.rounding <= COMFORTABLE_ROUNDING
-    ):
-        return first
-    last = first
-    if not (isinstance(first, Unbounded) and first.exact):
-        guess = first.direction if isinstance(first, Unbounded) else driver.latest
-        priority = np.ones(problem.n) if guess is None else problem.to_alpha(guess).sum(axis=0)
-        finer = precise.precise_features(
-            problem.X,
-            problem.kernel,
-            priority,
-            movable=problem.movable,
-            bias=problem.bias,
-            work=precise.WORK * (CHEAP if passed else 1.0),
-        )
-        if finer is not None:
-            if isinstance(first, Solution):
-                driver.v, driver.level = driver.latest, first.point.level
-            space, last = finer, _attempt(problem, finer, driver)
+    if isinstance(first, Solution):
+        if passed and first.certificate.rounding <= COMFORTABLE_ROUNDING:
+            return first
+        start = replace(start, v=problem.to_variables(first.point.alpha), level=first.point.level)
+    if finer := _finer_space(problem, first, precise.WORK * (CHEAP if passed else 1.0)):
+        space, last = finer, _attempt(problem, finer, replace(start, values=None))
     for result in (last, first):
         if isinstance(result, Solution) and not result.certificate.failures(tol):
             return result
@@ -198,18 +136,52 @@ def _certified(problem: "Problem", space: Space, driver: _Driver, tol: float) ->
     if not isinstance(last, Solution):
         raise NotCertifiedError.because(str(last), REMEDY)
     certificate = last.certificate
-    missed = ", ".join(f"{name} {value:.1e}" for name, value in certificate.failures(tol).items())
-    cause = f"at this precision the answer misses tol = {tol:g} ({missed})"
-    raise NotCertifiedError.because(cause, REMEDY, bounds=(certificate.dual, certificate.primal))
+    bounds = certificate.dual, certificate.primal
+    raise NotCertifiedError.because(certificate.shortcoming(tol), REMEDY, bounds=bounds)
 
 
-def _attempt(problem: "Problem", space: Space, driver: _Driver) -> Solution | Stalled | Unbounded:
+def _attempt(problem: "Problem", space: Space, start: _Start) -> Solution | Stalled | Unbounded:
     """The finished answer with its certificate, passed or not; or what stopped the finish."""
+    # The native engine never runs beside a general solver.
+    step: Step = exact_optimum if start.raw is None else partial(finished, values=start.values)
     try:
-        outcome = problem.optimise(space, driver, driver.v, driver.level)
+        outcome = problem.optimise(space, step, start.v, start.level)
     except (Stalled, Unbounded) as stop:
         return stop
-    return assemble_solution(problem, space, outcome, driver.report(problem))
+    return assemble_solution(problem, space, outcome, start.raw or _raw(problem, outcome.optimum))
+
+
+def _finer_space(
+    problem: "Problem", result: Solution | Stalled | Unbounded, work: float
+) -> Space | None:
+    if isinstance(result, Solution):
+        alpha = result.point.alpha
+    elif isinstance(result, Unbounded):
+        if result.exact:
+            return None
+        alpha = problem.to_alpha(result.direction)
+    else:
+        alpha = (
+            np.ones(problem.sides.shape) if result.near is None else problem.to_alpha(result.near)
+        )
+    return precise.precise_features(
+        problem.X,
+        problem.kernel,
+        alpha.sum(axis=0),
+        movable=problem.movable,
+        bias=problem.bias,
+        work=work,
+    )
+
+
+def _raw(problem: "Problem", optimum: Optimum) -> Raw:
+    """What the native engine proposed."""
+    proposal, none = optimum.proposal, np.zeros(0)
+    assert proposal is not None
+    x, iterations = problem.to_alpha(proposal.v).ravel(), proposal.iterations
+    return Raw(
+        x, none, none, "approximate", iterations, solver="native", form=None, time=proposal.seconds
+    )
 
 
 def assemble_solution(problem: "Problem", space: Space, outcome: Outcome, raw: Raw) -> Solution:

@@ -19,6 +19,9 @@ THREADED_ROWS = 1400
 class Stalled(Exception):
     """Rounding, or a step limit, stopped a method. Higher precision may help."""
 
+    #: The variables from which the finish set out, if it was the finish.
+    near: Floats | None = None
+
 
 def cholesky(H: Floats) -> Floats | None:
     """The factor of symmetric H, or None. It overwrites the lower triangle, in Fortran order."""

@@ -55,6 +55,16 @@ def test_maros_and_meszaros(data_folder):
         assert found == pytest.approx(given["objective"].item(), rel=1e-8), path.name
 
 
+@pytest.mark.parametrize("price", [-1, 1])
+def test_bounds_a_rounding_error_apart(price):
+    solution = QP.from_matrices([[1]], [price], [[1], [-1]], [1 + 2e-16, -1]).solve()
+    assert solution.ineq_dual.sum() == pytest.approx(1 + price, abs=1e-12)
+    solution = QP.from_matrices(
+        np.eye(2), [price, 1], [[1, 0], [-1, 0], [0, 1]], [1e-16, 1e-16, 1]
+    ).solve()
+    assert solution.x[0] == -price * 1e-16
+
+
 def test_matrices_come_as_people_have_them():
     P, G = cvxopt.spmatrix(2.0, [0, 1], [0, 1]), cvxopt.matrix(np.eye(2))
     solution = QP.from_matrices(P, cvxopt.matrix([-2.0, -6]), G, [np.inf, 0.1]).solve()

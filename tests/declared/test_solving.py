@@ -57,7 +57,10 @@ def test_a_built_in_solution_takes_its_declarations_names(problem):
         if name == "w":
             assert_allclose(built_in[name].w, declared[name].w, rtol=1e-8)
             assert built_in[name].support.tolist() == declared[name].support.tolist()
-        else:
+        elif name == "b":
+            assert built_in.b_interval[0] - 1e-9 <= declared[name] <= built_in.b_interval[1] + 1e-9
+            assert built_in[name] == built_in.b
+        elif not name.startswith("xi") or built_in.b_interval[0] == built_in.b_interval[1]:
             assert_allclose(built_in[name], declared[name], rtol=1e-8, atol=1e-10)
     with pytest.raises(KeyError, match="Its names are"):
         built_in["theta"]

@@ -21,8 +21,8 @@ from svmqp.core.threads import chunks
 from svmqp.formulations.base import Problem
 from svmqp.kernels.functions import Precomputed
 from svmqp.kernels.tiling import Tiling
+from svmqp.solvers.exact import exact_optimum
 from svmqp.solvers.finish import Unbounded
-from svmqp.solvers.native import exact_optimum
 from svmqp.solvers.normal_equations import Stalled
 
 #: Kernel values that are formed at once.

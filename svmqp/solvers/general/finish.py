@@ -99,10 +99,11 @@ def _cleared(
     problem: Boxed, tight: Bools, x: Floats, y: Floats, vanishing: Bools
 ) -> tuple[Floats, Floats]:
     """Where both of a pair are 0 but for rounding, make them so; and so a lone rounding error."""
-    low, high, rows = np.split(tight | vanishing, [len(x), 2 * len(x)])
     x = np.where(np.abs(x) <= NEGLIGIBLE, 0.0, x)
-    x = np.where(low, problem.lo, np.where(high, problem.hi, x))
-    return x, np.where(rows & (np.abs(y) > NEGLIGIBLE), y, 0.0)
+    for closed in (vanishing & ~tight, tight):  # of two bounds that nearly meet, the tight one wins
+        low, high, _ = np.split(closed, [len(x), 2 * len(x)])
+        x = np.where(low, problem.lo, np.where(high, problem.hi, x))
+    return x, np.where(np.abs(y) > NEGLIGIBLE, y, 0.0)
 
 
 def _solve_face(problem: Boxed, tight: Bools, x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp.core.arrays import Floats, is_sparse, largest
-from svmqp.core.canonical import Canonical, Optimum, Proposal
+from svmqp.core.canonical import Canonical, Proposal
 from svmqp.kernels.features import Features
 from svmqp.kernels.low_rank import nystrom
-from svmqp.solvers.finish import finish
 from svmqp.solvers.native.coordinate import coordinate_descent
 from svmqp.solvers.native.decomposition import TARGET, decompose
 from svmqp.solvers.native.linear import solve_tall
@@ -45,10 +44,6 @@ def propose(problem: Canonical, start: Floats | None = None) -> Proposal:
         pass
     v = box.rebalance(np.zeros(len(box)))
     return Proposal(v, space.dot(problem.coef(v)))
-
-
-def exact_optimum(problem: Canonical, start: Floats | None = None) -> Optimum:
-    return finish(problem, propose(problem, start))
 
 
 def _is_sane(problem: Canonical, v: Floats) -> bool:

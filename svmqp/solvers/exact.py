@@ -1,0 +1,44 @@
+"""The exact optimum of a canonical problem: merge repeated rows, propose, finish."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from svmqp.core.arrays import Floats
+from svmqp.core.canonical import Canonical, Optimum, Proposal
+from svmqp.solvers.finish import Unbounded, finish
+from svmqp.solvers.native import propose
+from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.twins import Merger, merge_twins
+
+#: Solves a canonical problem exactly, from a start if there is one.
+Step: TypeAlias = Callable[[Canonical, Floats | None], Optimum]
+
+
+def exact_optimum(problem: Canonical, start: Floats | None = None) -> Optimum:
+    """By the native engine and the finish."""
+    merger, began = merge_twins(problem), time.perf_counter()
+    proposal = propose(merger.merged, None if start is None else merger.merge(start))
+    return _finish(merger, replace(proposal, seconds=time.perf_counter() - began))
+
+
+def finished(problem: Canonical, start: Floats | None, values: Floats | None = None) -> Optimum:
+    """By the finish alone. ``values`` is an estimate of Ku near the start."""
+    assert start is not None
+    merger = merge_twins(problem)
+    values = problem.space.dot(problem.coef(start)) if values is None else values
+    return _finish(merger, Proposal(merger.merge(start), values))
+
+
+def _finish(merger: Merger, proposal: Proposal) -> Optimum:
+    whole = replace(proposal, v=merger.split(proposal.v))
+    try:
+        optimum = finish(merger.merged, proposal)
+    except Unbounded as ray:
+        ray.direction = merger.split(ray.direction)
+        raise
+    except Stalled as stop:
+        stop.near = whole.v
+        raise
+    return replace(optimum, v=merger.split(optimum.v), proposal=whole)
