@@ -1,7 +1,15 @@
 """Decide whether a point is optimal, from the data and the problem as stated.
 
-Nothing here knows a solver or the canonical problem. An evaluator sums f afresh on every row, the
-formulation says what those values must satisfy, and one function below measures each condition.
+Every built-in formulation has f = w·φ(x) + b, and one or two constraints on each row, such as
+y·f ≥ 1. By how much one fails is its *shortfall*, here 1 − y·f. The problem is::
+
+    minimise  ½‖w‖² + Σ cost·ξ  subject to  shortfall ≤ ξ,  ξ ≥ 0
+
+or a variant with ξ², a budget for Σξ, or a ρ or ε that is unknown too. Each constraint has a
+multiplier α and a side ±1, and u = Σ side·α is a row's coefficient in w = Σ uᵢφ(xᵢ).
+
+Nothing here knows a solver. An evaluator sums f afresh on every row, the formulation's *claim*
+gives the shortfalls and costs, and one function below measures each condition.
 
 Each residual is measured on a scale of its own: the unit of its row or constraint, plus the
 rounding of its own terms. So no far row, wild target or heavy weight can hide another's error.
@@ -15,16 +23,20 @@ import numpy as np
 
 from svmqp.core.arrays import EPS, TINY, Floats, Frozen, largest, norm, typical
 from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
-from svmqp.core.kkt import TERM_SHARE
 from svmqp.core.ownership import ReadOnlyDict
 from svmqp.core.point import Claim, Point
 from svmqp.core.protocols import Formulation
+from svmqp.core.units import TERM_SHARE
 
 DEFAULT_TOL = 1e-9
-#: TERM_SHARE for w = Σ uᵢφ(xᵢ), whose u comes from a linear solve: 2,200 units of rounding.
+#: The share of its terms in the scale of an entry of w = Σ uᵢφ(xᵢ). At 1e-9 it allows 2,200
+#: roundings, since u comes from a linear solve.
 COLUMN_SHARE = 2.0**-11
 #: Rounding may put this many times the tolerance into a decision value, and no more.
 DECISION_SLACK = 10
+#: What the bound on w's error allows for: roundings of a sum's terms, and of the two objectives.
+SUM_ROUNDINGS = 4
+OBJECTIVE_ERROR = 2 * SUM_ROUNDINGS * EPS
 
 
 @dataclass(frozen=True)
@@ -37,12 +49,14 @@ class Certificate:
         The two objective values.
     gap : float
         abs(primal − dual) / abs(primal). The divisor is never less than 2⁻¹⁸ · Σα · unit, where the
-        unit is 1 for a margin and the targets' spread for a tube.
+        unit is 1 for a margin and the targets' spread for a tube. A declared program adds its
+        variables to that sum, each times the unit of its reduced cost.
     conditions : dict of str to float
         Each KKT condition's worst relative residual.
     rounding : float
         The relative error that rounding may have put in the objective, or a tenth of that in
         any one decision value. It must be within the tolerance too, or the rest would mean little.
+        A declared program has each constraint and reduced cost here in place of the objective.
     w_error : float
         An upper bound on ‖w − w*‖.
     kernel_shift : float
@@ -86,7 +100,7 @@ class Assessment(Frozen):
     certificate: Certificate
     #: f − problem.offset on the training rows.
     f: Floats
-    #: Shape (sides, n), as in the claim.
+    #: A row for each side, and a column for each row of the data.
     shortfall: Floats
     slack: Floats
     #: Per row, the shortfall that counts as zero.
@@ -104,12 +118,15 @@ def certify(
     u = (problem.sides * alpha).sum(axis=0)
     found = evaluator(u, point.w)
     f, used = found.values + point.b, problem.weights > 0
+    # Where a problem has no unit of its own, the claim takes the typical size of f's terms.
     claim = problem.claim(point, f, typical(found.kernel_terms[used]))
     terms = found.terms + abs(point.b) + np.abs(f)
     scale = claim.unit + TERM_SHARE * terms
-    slack = _slack(claim, alpha, DEFAULT_TOL * scale)
+    tie = DEFAULT_TOL * scale
+    slack = _slack(claim, alpha, tie)
 
-    # A penalised intercept is an entry of w, so only a free one may stand beside it.
+    # The level (ρ, ε or a budget's C) is at least 0. And b is 0, unless it is free: a
+    # penalised intercept is an entry of w.
     stray = max(-point.level, 0.0 if problem.intercept == "free" else abs(point.b))
     conditions = {
         "primal feasibility": _primal_feasibility(claim, slack, scale, stray),
@@ -122,6 +139,7 @@ def certify(
         conditions["budget"] = _budget(claim.budget, slack, terms)
 
     norm_squared, primal, dual = _objectives(claim, alpha, slack, u, found)
+    # The gap is a sum of products α·room, so it cannot be known better than those.
     size = max(abs(primal), TERM_SHARE * float(np.abs(alpha).sum()) * claim.unit, TINY)
     noise = EPS * terms * used
     certificate = Certificate(
@@ -130,16 +148,15 @@ def certify(
         gap=abs(primal - dual) / size,
         conditions=ReadOnlyDict(conditions),
         rounding=_rounding(noise, np.maximum(np.abs(f), claim.unit), u / size),
-        w_error=_w_error(claim, alpha, slack, noise, abs(primal - dual) + 8 * EPS * size),
+        w_error=_w_error(claim, alpha, slack, noise, abs(primal - dual) + OBJECTIVE_ERROR * size),
         kernel_shift=evaluator.kernel_shift,
         convexity=evaluator.convexity,
     )
-    tie = DEFAULT_TOL * scale
     return Assessment(certificate, f, claim.shortfall, slack, tie, norm_squared, claim.unit), found
 
 
 def _slack(claim: Claim, alpha: Floats, tie: Floats) -> Floats:
-    """ξ, which is an unknown of the primal: the shortfall, unless α calls for one a tie away.
+    """ξ: the shortfall, or the ξ that α implies if the two differ by no more than a tie.
 
     Priced at a huge C, a shortfall that is only rounding would swamp the objective. What ξ leaves
     uncovered counts as infeasibility.
@@ -173,7 +190,7 @@ def _dual_feasibility(claim: Claim, alpha: Floats) -> float:
 
 
 def stationarity(normals: Normals | None) -> float:
-    """w = Σ uᵢφ(xᵢ), entry by entry. Without explicit features, that is how w is defined."""
+    """The given w is Σ uᵢφ(xᵢ), entry by entry. Without explicit features, that defines it."""
     if normals is None:
         return 0.0
     # In a feature that the support does not have, w is held to the rounding of a typical one.
@@ -225,7 +242,7 @@ def _objectives(
 
 
 def _rounding(noise: Floats, sizes: Floats, sensitivities: Floats) -> float:
-    """The limit on what rounding excuses: in each row's f, and through those in the objective."""
+    """An estimate of the relative rounding error: in a row's f, or through f in the objective."""
     in_objective = norm(noise * sensitivities) / 4  # a typical error is a quarter of EPS
     return max(largest(noise / sizes) / DECISION_SLACK, in_objective)
 
@@ -235,6 +252,6 @@ def _w_error(claim: Claim, alpha: Floats, slack: Floats, noise: Floats, gap: flo
 
     A row that may miss its constraint is repaired at no more than the price of a multiplier.
     """
-    missed = np.maximum(claim.shortfall + 4 * noise, 0.0) - slack
+    missed = np.maximum(claim.shortfall + SUM_ROUNDINGS * noise, 0.0) - slack
     price = np.minimum(claim.cost, np.abs(alpha).sum())
     return math.sqrt(2 * (gap + float((np.maximum(missed, 0.0) * price).sum())))

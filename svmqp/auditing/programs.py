@@ -4,6 +4,7 @@ Every primal optimum meets the KKT conditions with every dual one. So the candid
 variables are judged beside the optimal multipliers, and its multipliers beside the optimal point.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,6 +36,8 @@ from svmqp.qp import QP
 
 #: ‖w − w*‖ is measured against this many times ‖w*‖, as w errs more than its values do.
 LENGTHS = 16.0
+#: ‖w*‖ serves as a unit once it is this many times the bound on its own error.
+KNOWN_LENGTH = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class _Optimum:
     @property
     def z_unit(self) -> Floats:
         """The change in a variable that moves some row by its unit."""
-        natural = self.found.common_unit**2 / self.found.pull.unit
+        natural = self.found.common_unit**2 / self.found.reduced_cost.unit
         return _least_ratio(self.row_unit, self.form.E, natural + np.abs(self.solution.answer.z))
 
     @property
@@ -155,15 +158,16 @@ def _read(form: Form, values: Mapping[str, Any]) -> tuple[_Given, list[str]]:
 def _primal_tests(best: _Optimum, given: _Given, tol: float) -> dict[str, Floats]:
     form, tests, change = best.form, {}, np.zeros(len(best.form.t))
     for part, evaluator in zip(form.parts, best.evaluators, strict=True):
-        ways: dict[str, tuple[Floats, float]] = {}
+        distances = {}
         if given.alpha is not None:
-            ways[f"The multipliers' {part.name}"] = _by_alpha(best, part, evaluator, given.alpha)
-        if part.name in given.w:
+            in_f, distance = _by_alpha(best, part, evaluator, given.alpha)
+            distances[f"The multipliers' {part.name}"] = distance
+        if part.name in given.w:  # given both, w is what predicts
             step = given.w[part.name] - best.solution[part.name].w.reshape(-1, part.outputs)
-            ways[part.name] = np.ravel(part.X @ step), norm(step.ravel())
-        for name, (_, distance) in ways.items():
+            in_f, distances[part.name] = np.ravel(part.X @ step), norm(step.ravel())
+        for name, distance in distances.items():
             tests[f"{name} is off"] = np.array([distance / (LENGTHS * _length(best, part))])
-        change += part.S @ list(ways.values())[-1][0]
+        change += part.S @ in_f
 
     known: Bools = ~np.isnan(given.z)
     moved: Floats = np.where(known, given.z - best.solution.answer.z, 0.0)
@@ -187,16 +191,19 @@ def _by_alpha(
 
 
 def _length(best: _Optimum, part: Part) -> float:
-    """‖w*‖, or where that is nearly 0, the length that moves a typical row by its unit."""
+    """‖w*‖, or where that may be 0, the length that moves a typical row by its unit."""
     outputs = best.found.functions[best.form.parts.index(part)]
     u = part.coef(best.solution.answer.alpha)
     square = sum(float(u[:, k] @ f.values) for k, f in enumerate(outputs))
-    return float(max(np.sqrt(abs(square)), best.found.common_unit / np.sqrt(part.r)))
+    if (length := math.sqrt(abs(square))) > KNOWN_LENGTH * best.solution.certificate.w_error:
+        return length
+    return max(length, best.found.common_unit / math.sqrt(part.r))
 
 
 def _is_unique(best: _Optimum) -> Bools:
-    """The variables that have curvature, or that a force holds at 0."""
-    return np.asarray((best.form.R.diagonal() > 0) | (best.found.pull.relative > DEFAULT_TOL))
+    """The variables that have curvature, or that a positive reduced cost holds at 0."""
+    held = best.found.reduced_cost.relative > DEFAULT_TOL
+    return np.asarray((best.form.R.diagonal() > 0) | held)
 
 
 def _nearest(best: _Optimum, loose: Bools, known: Bools, change: Floats) -> Floats:
@@ -223,9 +230,9 @@ def _dual_tests(best: _Optimum, alpha: Floats) -> dict[str, Floats]:
     room = best.found.room.values.clip(0) / (HEIGHTS * best.found.room.unit / 2)
     rows = np.where(form.equal, 0.0, np.maximum(-alpha / unit, np.minimum(alpha / unit, room)))
     R: Floats = form.R.diagonal()
-    pull = R * z + form.c - form.E.T @ alpha
-    usual = _least_ratio(unit, form.E.power(-1), best.found.pull.unit)
-    shares = pull / np.maximum(usual, R * best.z_unit)
+    reduced_cost = R * z + form.c - form.E.T @ alpha
+    usual = _least_ratio(unit, form.E.power(-1), best.found.reduced_cost.unit)
+    shares = reduced_cost / np.maximum(usual, R * best.z_unit)
     paired = np.maximum(-shares, np.minimum(shares, z / best.z_unit))
     entries = np.where(form.nonneg, paired, np.abs(shares))
     tests = {

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 from svmqp.core.arrays import EPS, Floats, Ints, Matrix
 from svmqp.core.canonical import Box, Canonical, middle
 from svmqp.core.space import Space
-from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
 from svmqp.program.matrices import Dual
 from svmqp.solvers import working_set
@@ -79,13 +78,28 @@ class Lowered:
             alpha = np.where(near, bound, alpha)
         return alpha
 
+    def on_bounds(self, z: Floats, alpha: Floats) -> Floats:
+        """A row with one variable and no function is a bound, which a dual meets only nearly."""
+        form = self.form
+        lone = np.diff(form.E.indptr) == 1
+        for part in form.parts:
+            lone &= np.diff(part.S.indptr) == 0
+        rows = np.flatnonzero(lone)
+        if not rows.size:
+            return z
+        E, tight = form.E[rows], (form.equal | (alpha != 0))[rows]
+        bounds = Bounds.of(-E, -form.t[rows])
+        z = z.clip(bounds.lo, bounds.hi)
+        z[E.indices[tight]] = (form.t[rows] / E.data)[tight] + 0.0
+        return z
+
     def answer(
         self, alpha: Floats, y: Floats, values: Floats, w: tuple[Floats | None, ...]
     ) -> Answer:
         """z from α, the general rows' multipliers y and S w(X). Slack takes up what rows lack."""
-        form, curved, z = self.form, self.dual.curved, np.zeros(len(self.form.c))
-        z[curved] = (self.columns @ alpha - form.c)[curved] / form.R.diagonal()[curved]
-        z[self.general] = y
+        form, z = self.form, np.zeros(len(self.form.c))
+        z[self.dual.curved], z[self.general] = self.dual.curved_values(alpha), y
+        z = self.on_bounds(z, alpha)
         room = values + form.E @ z - form.t
         room[np.abs(room) <= 16 * EPS * (np.abs(values) + abs(form.E) @ np.abs(z))] = 0.0
         z[self.slacks] += self.bounds.multipliers(alpha, room)
@@ -101,7 +115,7 @@ def solve_natively(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
         return None
     if _is_canonical(lowered):
         return _by_the_engine(lowered, spaces[0])
-    if all(type(part.kernel) is Linear for part in form.parts):
+    if form.is_linear:
         return None  # the primal is sparse, and the general route is at home there
     M = lowered.columns[lowered.general]
     groups = np.diff(M.indptr) <= working_set.WIDE

@@ -11,6 +11,7 @@ from svmqp.certificate import Certificate
 from svmqp.conditions import Measured, certify, measure
 from svmqp.core.arrays import Floats, Matrix, largest, typical
 from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
+from svmqp.core.evaluation import Evaluator
 from svmqp.core.qp import QPResult, QPSolver
 from svmqp.core.space import Space
 from svmqp.core.threads import serial_blas
@@ -38,13 +39,12 @@ def spaces_of(form: Form) -> list[Space]:
     return [build_space(p.X, p.kernel, np.arange(p.X.shape[0]), **settings) for p in form.parts]  # type: ignore[arg-type]
 
 
-def is_linear(form: Form) -> bool:
-    return all(type(part.kernel) is Linear for part in form.parts)
-
-
 def stated(form: Form, which: str | None, spaces: Sequence[Space] = ()) -> tuple[Primal | Dual, QP]:
     """One of the two QPs, and what reads an answer to it."""
-    if which == "primal" or (which is None and (is_linear(form) or not len(form.t))):
+    if not (len(form.t) or form.is_linear):
+        message = "With a non-linear kernel and no constraint, there is no QP to state."
+        raise InputError(f"{message} Call solve() without a solver.", argument="form", value=which)
+    if which == "primal" or (which is None and form.is_linear):
         for part in form.parts:
             if type(part.kernel) is not Linear:
                 message = (
@@ -77,15 +77,7 @@ def solve(
         with serial_blas():
             for way, answer in answers:
                 found = measure(form, evaluators, answer)
-                for part, evaluator in zip(form.parts, evaluators, strict=True):
-                    unit = typical(
-                        found.room.unit
-                        / (abs(part.S).sum(axis=1) + 1e-300)
-                        * (np.diff(part.S.indptr) > 0)
-                    )
-                    evaluator.require_convex(
-                        np.abs(part.coef(answer.alpha)).max(axis=1), unit or 1.0
-                    )
+                _require_convex(form, evaluators, answer, found)
                 last = certify(form, evaluators, answer, found)
                 if not last.failures(tol):
                     return way, answer, found, last
@@ -95,9 +87,19 @@ def solve(
         raise
 
 
+def _require_convex(
+    form: Form, evaluators: Sequence[Evaluator], answer: Answer, found: Measured
+) -> None:
+    """Test each kernel on the support, in the unit that its function's rows give to f."""
+    for part, evaluator in zip(form.parts, evaluators, strict=True):
+        sizes = abs(part.S).sum(axis=1)
+        unit = typical(found.room.unit[sizes > 0] / sizes[sizes > 0])
+        evaluator.require_convex(np.abs(part.coef(answer.alpha)).max(axis=1), unit or 1.0)
+
+
 def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[str, Answer]]:
     form = lowered.form
-    if not len(form.t) and not is_linear(form):  # stationarity alone gives each w
+    if not len(form.t) and not form.is_linear:  # stationarity alone gives each w
         yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0), (None,) * len(spaces))
         return
     with suppress(Stalled, Unbounded):
@@ -132,16 +134,17 @@ def _read(
         normals.append(
             w[space.columns] if w is not None and isinstance(space, LinearFeatures) else w
         )
-    return Answer(answer.z, lowered.snapped(answer.alpha) + 0.0, tuple(normals))
+    alpha = lowered.snapped(answer.alpha) + 0.0
+    return Answer(lowered.on_bounds(answer.z, alpha), alpha, tuple(normals))
 
 
 def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
     """Feasibility depends only on the linear dependences among each function's rows."""
-    if any(space.n**2 > WITNESS_ENTRIES and not is_linear(form) for space in spaces):
+    if any(space.n**2 > WITNESS_ENTRIES and not form.is_linear for space in spaces):
         return
     primal = Primal(form, [space.coordinates(np.arange(space.n)) for space in spaces])
     qp = primal.qp()
-    if not is_linear(form):
+    if not form.is_linear:
         qp = replace(
             qp, G=_denoised(qp.G, sum(primal.widths)), A=_denoised(qp.A, sum(primal.widths))
         )

@@ -74,8 +74,8 @@ class Problem(Frozen, ABC):
     balanced: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
-        changed = sorted(STATING & vars(cls).keys())
-        if changed and not cls.__module__.startswith("svmqp.formulations."):
+        users = [c for c in cls.__mro__ if not c.__module__.startswith("svmqp.")]
+        if changed := sorted(STATING & {name for c in users for name in vars(c)}):
             raise TypeError(
                 f"{cls.__name__} overrides {', '.join(changed)}, but a formulation is not made by "
                 "subclassing: the solver and the certificate would not see all of it. Declare it "

@@ -66,15 +66,10 @@ class EpsilonSVR(Regressor):
         self._set(epsilon=checks.number(self.epsilon, "epsilon", at_least=0))
 
     def program(self) -> Program:
-        y, C, epsilon = (
-            Constant("y", self.y),
-            Constant("C", self.C),
-            Constant("epsilon", self.epsilon),
-        )
-        w, (b, penalty) = (
-            Function("w", self.kernel),
-            intercept_term(self.intercept, self.intercept_scaling),
-        )
+        y, C = Constant("y", self.y), Constant("C", self.C)
+        epsilon = Constant("epsilon", self.epsilon)
+        w = Function("w", self.kernel)
+        b, penalty = intercept_term(self.intercept, self.intercept_scaling)
         xi, above = slack_term("xi", self.n, self.sample_weight, self.loss)
         xi_star, below = slack_term("xi_star", self.n, self.sample_weight, self.loss)
         f = w(self.X) + b

@@ -78,13 +78,11 @@ class NuClassification(Classifier):
         return self.nu * float(self.weights.sum())
 
     def program(self) -> Program:
-        y, nu, n = (
-            Constant("y", self.signs),
-            Constant("nu", self.nu),
-            Constant("n", self.weights.sum()),
-        )
+        y = Constant("y", self.signs)
+        nu, n = Constant("nu", self.nu), Constant("n", self.weights.sum())
         w, b = Function("w", self.kernel), Variable("b")
-        (xi, loss), rho = slack_term("xi", self.n, self.sample_weight), Variable("rho", nonneg=True)
+        xi, loss = slack_term("xi", self.n, self.sample_weight)
+        rho = Variable("rho", nonneg=True)
         return minimize(
             sum_squares(w) / 2 - nu * n * rho + loss, alpha=y * (w(self.X) + b) >= rho - xi
         )

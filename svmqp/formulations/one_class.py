@@ -70,12 +70,10 @@ class OneClass(Problem):
         return self.nu * float(self.weights.sum())
 
     def program(self) -> Program:
-        w, nu, n = (
-            Function("w", self.kernel),
-            Constant("nu", self.nu),
-            Constant("n", self.weights.sum()),
-        )
-        (xi, loss), rho = slack_term("xi", self.n, self.sample_weight), Variable("rho")
+        nu, n = Constant("nu", self.nu), Constant("n", self.weights.sum())
+        w = Function("w", self.kernel)
+        xi, loss = slack_term("xi", self.n, self.sample_weight)
+        rho = Variable("rho")
         return minimize(sum_squares(w) / 2 - nu * n * rho + loss, alpha=w(self.X) >= rho - xi)
 
     def primal_qp(self) -> QuadraticProgram:

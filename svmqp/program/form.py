@@ -17,7 +17,7 @@ import scipy.sparse as sp
 from svmqp.core.arrays import Bools, Floats, Frozen, Matrix
 from svmqp.core.columns import Names
 from svmqp.core.space import Space
-from svmqp.kernels.functions import Kernel
+from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.syntax import Shape
 
 
@@ -93,6 +93,10 @@ class Form(Frozen):
     constraints: Mapping[str, Block]
     #: Linear functions without a norm. Their w is no sum over rows, and is among the variables.
     flat: tuple[Part, ...] = ()
+
+    @property
+    def is_linear(self) -> bool:
+        return all(type(part.kernel) is Linear for part in self.parts)
 
 
 @dataclass(frozen=True, eq=False)

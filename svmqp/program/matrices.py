@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import Bools, Floats, Ints, Matrix
+from svmqp.core.arrays import EPS, Bools, Floats, Ints, Matrix
 from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.program.form import Answer, Block, Form, laid_out
 
@@ -158,12 +158,19 @@ class Dual:
             scalars=tuple(name for name, block in form.constraints.items() if not block.shape),
         )
 
+    def curved_values(self, alpha: Floats) -> Floats:
+        """(Eᵀα − c)/R for the variables with a square, and 0 where that is all rounding."""
+        E, c = self.form.E[:, self.curved], self.form.c[self.curved]
+        sums = alpha @ E - c
+        sums[np.abs(sums) <= 16 * EPS * (np.abs(alpha) @ abs(E) + np.abs(c))] = 0.0
+        return np.asarray(sums / self.form.R.diagonal()[self.curved])
+
     def answer(self, result: QPResult) -> Answer:
         form, curved, z = self.form, self.curved, np.zeros(len(self.form.c))
         z[~curved & form.nonneg] = result.ineq_dual[np.count_nonzero(self.signed) :]
         z[~curved & ~form.nonneg] = result.eq_dual
         alpha = result.x[: len(form.t)]
-        z[curved] = (form.E.T @ alpha - form.c)[curved] / form.R.diagonal()[curved]
+        z[curved] = self.curved_values(alpha)
         held = np.flatnonzero(self.with_mu)[result.x[len(form.t) :] > 0]
         z[held] = 0.0
         return Answer(

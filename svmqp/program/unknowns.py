@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from svmqp.core.arrays import Matrix
-from svmqp.core.columns import Names
+from svmqp.core.columns import Names, names_of
 from svmqp.core.errors import InputError
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.kernels.rows import checked_kernel, own_rows
@@ -64,6 +64,8 @@ class Constant(Expression):
     def __init__(self, name: str, value: Any) -> None:
         self.name = checked_name(name)
         super().__init__(**vars(data(value, name)))
+        #: A DataFrame's column names, for a function that is applied to it.
+        self.columns = names_of(value)
 
 
 class Function(Operand):
@@ -85,21 +87,18 @@ class Function(Operand):
     """
 
     def __init__(self, name: str, kernel: Kernel = Linear(), *, outputs: int | None = None) -> None:
-        self.name, self.kernel, self.birth = (
-            checked_name(name),
-            checked_kernel(kernel),
-            next(_births),
-        )
+        self.name, self.kernel = checked_name(name), checked_kernel(kernel)
+        self.birth = next(_births)
         #: The shape of its value on one row.
         self.shape: Shape = () if outputs is None else (_count(outputs, "outputs", least=1),)
 
     def __call__(self, X: Any) -> Expression:
-        name = X.name if isinstance(X, Constant) else None
-        if isinstance(X, Expression):
-            if X.terms:
-                raise InputError(f"{self.name} must be applied to data.", argument="X")
-            X = X.constant
-        rows, columns = own_rows(X, self.kernel)
+        if isinstance(X, Expression) and X.terms:
+            raise InputError(f"{self.name} must be applied to data.", argument="X")
+        rows, columns = own_rows(X.constant if isinstance(X, Expression) else X, self.kernel)
+        name = None
+        if isinstance(X, Constant):
+            name, columns = X.name, X.columns
         zeros = np.zeros((rows.shape[0], *self.shape))
         term = Term(Values(self, rows, columns), np.arange(zeros.size), np.ones(zeros.size))
         node = Node("apply", zeros.shape, (self, Node("data", rows.shape, (rows, name))))

@@ -7,8 +7,8 @@ import numpy as np
 from svmqp.core.arrays import Floats, largest, typical
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.core.errors import InputError, NotCertifiedError
-from svmqp.core.kkt import TERM_SHARE
 from svmqp.core.qp import QPResult, QPSolver, QuadraticProgram
+from svmqp.core.units import TERM_SHARE
 from svmqp.solvers.cvxopt import solve_cvxopt
 from svmqp.solvers.cvxpy import DEFAULT, CVXPYSolver
 

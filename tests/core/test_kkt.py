@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer
 
 import svmqp
-from svmqp.core.kkt import own_sizes, raised, units
+from svmqp.core.units import own_sizes, raised, units
 from tests.core.support import blobs
 
 

@@ -74,3 +74,13 @@ def test_bad_input_is_named(values, words):
     program = minimize(sum_squares(w), alpha=w([[0], [1]]) + b >= 1, beta=b <= 0)
     with pytest.raises(svmqp.InputError, match=words):
         audit(program, **values)
+
+
+@pytest.mark.parametrize(
+    ("factor", "verdict"), [(1, "pass"), (0, "fail"), (-1, "fail"), (2, "fail")]
+)
+def test_a_short_w_is_held_to_its_own_length(factor, verdict):
+    w, xi = Function("w"), Variable("xi", nonneg=True)
+    program = minimize(sum_squares(w) / 2 + 1e-7 * xi, margin=w([[1, 2], [2, 1]]) >= 1 - xi)
+    best = program.solve()
+    assert audit(program, w=factor * best["w"].w, xi=best["xi"]).verdict == verdict

@@ -99,12 +99,12 @@ def test_the_optimum_fails_nothing():
         ({2: 0.001}, {2: 0.001}, "primal feasibility"),
         ({3: -1e-12}, {}, "primal feasibility"),
         ({4: 0.999}, {}, "dual feasibility"),
-        ({}, {1: -1e-12}, "dual feasibility"),
+        ({1: -1e-12}, {1: -1e-12}, "dual feasibility"),
         ({1: 0.001}, {}, "stationarity"),
         ({1: -0.001}, {}, "stationarity"),
         ({}, {3: 1.001}, "stationarity"),
         ({0: 1.001}, {0: 1.001}, "complementary slackness"),
-        ({}, {1: 1e-12}, "complementary slackness"),
+        ({1: 1e-12}, {1: 1e-12}, "complementary slackness"),
         ({4: 1.001}, {}, "complementary slackness"),
         ({3: 1e-12}, {}, "complementary slackness"),
     ],
@@ -146,23 +146,23 @@ SINGLE = form_of(R=[4], c=[10], E=[-3], t=[6], constant=-100.0)
 
 
 def test_each_measure_of_an_answer_without_functions():
-    """The room is −9, and the pull is 4 + 10 − 6."""
+    """The room is −9, and the reduced cost is 4 + 10 − 6."""
     found = certificate_of(SINGLE, [1], [-2])
     assert found.conditions == {
-        "primal feasibility": exactly(9 / (12 + 9 + SHARE * 3)),
+        "primal feasibility": exactly(9 / (3 + 6)),
         "dual feasibility": 1,
-        "stationarity": exactly(8 / (18 + 8 + SHARE * 10)),
+        "stationarity": exactly(8 / (10 + 10)),
         "complementary slackness": 0,
     }
     assert (found.primal, found.dual, found.gap) == (-88, -114, exactly(26 / 88))
-    assert found.rounding == exactly(EPS * 10 / (18 + 8 + SHARE * 10))
+    assert found.rounding == exactly(EPS * 10 / (10 + 10))
     assert (found.w_error, found.kernel_shift, found.convexity) == (0, 0, "tested")
 
 
-def test_a_negative_pull_is_measured_by_its_size():
+def test_a_negative_reduced_cost_is_measured_by_its_size():
     found = certificate_of(SINGLE, [-5], [0])
     assert found.conditions["stationarity"] == exactly(10 / (18 + 10 + SHARE * 20))
-    assert found.rounding == exactly(EPS * 20 / (18 + 10 + SHARE * 20))
+    assert found.rounding == exactly(EPS * 15 / (15 + 6))
 
 
 def test_the_gap_of_an_objective_of_0_is_measured_against_the_products():
@@ -192,14 +192,28 @@ PAIR = form_of(part_of([[3], [-1]], [[0, -2, 0, 0]], r=4.0, g=[0, 0, 2, 0], shap
 def test_each_measure_of_a_function_with_two_outputs(w, f, primal):
     found, room = certificate_of(PAIR, alpha=[1], w=w), f - 6
     assert (found.primal, found.dual) == (primal, 6 - 2 * 2.5)
-    assert found.conditions["complementary slackness"] == exactly(room / (12 + room + SHARE * f))
+    assert found.conditions["complementary slackness"] == exactly(room / (f + 6))
     assert found.w_error == exactly(sqrt(2 * (primal - 1 + room) / 4))
 
 
 def test_a_function_lends_a_row_the_unit_of_its_kernel():
-    """With no constants, that is √(S²k(x, x)/r) = 3."""
-    found = certificate_of(replace(PAIR, t=floats([0])), alpha=[1])
-    assert found.conditions["complementary slackness"] == exactly(9 / (3 + 9 + SHARE * 9))
+    """With no constants, that is √(S²k(x, x)/r) = 5. The room is 4, from terms of 100."""
+    form = form_of(part_of([[3, 4]], [[2]], r=4.0), t=[0])
+    found = certificate_of(form, alpha=[1], w=[[-8], [6.5]])
+    assert found.conditions["complementary slackness"] == exactly(4 / (5 + 4 + SHARE * 100))
+
+
+@pytest.mark.parametrize("wild", [3, 17])
+def test_larger_unknowns_elsewhere_hide_no_broken_row(wild):
+    t = np.r_[np.ones(20 - wild), np.full(wild, 1e12)]
+    form, z = form_of(R=np.ones(20), c=np.zeros(20), E=np.eye(20), t=t), np.r_[0.5, t[1:]]
+    assert certificate_of(form, z, z).failures() == {"primal feasibility": exactly(0.5 / 1.5)}
+
+
+@pytest.mark.parametrize(("t", "fails"), [(4 * EPS, False), (5 * EPS, True)])
+def test_only_a_constant_below_the_rounding_of_the_largest_may_stand_for_0(t, fails):
+    form = form_of(R=np.ones(4), c=np.zeros(4), E=np.eye(4), t=[1, 1, 1, t])
+    assert bool(certificate_of(form, [1, 1, 1, 0], [1, 1, 1, 0]).failures()) == fails
 
 
 #: Minimise w² + 4v² + ½z², where w = −1 and z = −3. The optimum is 5½, with α = (−2, −3).
@@ -220,7 +234,7 @@ def test_w_error_at_the_optimum_is_what_rounding_may_hide():
 
 
 def test_w_error_charges_each_miss_at_its_price():
-    """The second room is −1, and the pull is −3."""
+    """The second room is −1, and the reduced cost is −3."""
     found = certificate_of(TWO, [-4], [-2, -1])
     assert (found.primal, found.dual) == (9, -4)
     assert found.w_error == exactly(sqrt(13 + 1 * 1 + 4 * 3))

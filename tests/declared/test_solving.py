@@ -170,3 +170,55 @@ def test_a_subclass_cannot_change_the_problem():
         class Positive(svmqp.PenalizedPrimal):
             def primal_qp(self):
                 return super().primal_qp()
+
+
+def test_a_mixin_cannot_change_the_problem():
+    mixin = type("Mixin", (), {"dual_qp": lambda self: None})
+    with pytest.raises(TypeError, match="dual_qp"):
+        type("Mine", (mixin, svmqp.KernelDual), {})
+
+
+def test_large_unknowns_elsewhere_give_no_optimum_to_a_program_without_one():
+    x, z = Variable("x", 3), Variable("z")
+    with pytest.raises((svmqp.InfeasibleError, svmqp.NotCertifiedError)):
+        minimize(sum_squares(x) + sum_squares(z), a=x == 1e8, b=z == 0.01, c=z == 0).solve()
+    with pytest.raises((svmqp.UnboundedError, svmqp.NotCertifiedError)):
+        minimize(sum_squares(x) / 2 + 1e6 * x.sum() - 1e-4 * z).solve()
+
+
+@pytest.mark.parametrize("solver", ["native", "cvxopt"])
+@pytest.mark.parametrize(("low", "high"), [(0.0, 9.0), (-0.03, 0.1)])
+def test_bounds_are_exact_in_an_answer_from_the_dual(solver, low, high):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(30, 4))
+    y = np.sign(rows[:, 0] + 0.7 * random.normal(size=30))
+    w, b, z = Function("w", RBF(0.3)), Variable("b"), Variable("z", 4)
+    xi = Variable("xi", 30, nonneg=True)
+    solution = minimize(
+        (sum_squares(w) + sum_squares(z)) / 2 + xi.sum(),
+        margin=y * (w(rows) + rows @ z + b) >= 1 - xi,
+        low=z >= low,
+        high=z <= high,
+    ).solve(solver)
+    assert solution["low"].any()
+    assert (solution["z"][solution["low"] > 0] == low).all()
+    assert (solution["z"][solution["high"] > 0] == high).all()
+
+
+def test_named_data_keeps_its_column_names():
+    frame, w = pd.DataFrame([[1.0, 0.0], [0.0, 1.0]], columns=["a", "b"]), Function("w")
+    f = minimize(sum_squares(w), fit=w(svmqp.Constant("X", frame)) == [1, 2]).solve()["w"]
+    assert_allclose(f(frame[["b", "a"]]), [1, 2])
+
+
+@pytest.mark.parametrize("form", [None, "primal", "dual"])
+def test_a_kernel_program_without_constraints_has_no_qp(form):
+    w = Function("w", RBF(1.0))
+    with pytest.raises(svmqp.InputError, match="no QP"):
+        minimize(sum_squares(w) + w(X).sum()).qp(form)
+
+
+def test_a_coefficient_of_0_makes_no_bound():
+    z = Variable("z", 2)
+    solution = minimize(sum_squares(z), low=[0, 1] * z >= [0, 1], same=z[0] - z[0] == 0).solve()
+    assert solution["z"].tolist() == [0, 1]

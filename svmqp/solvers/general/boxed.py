@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.arrays import Bools, Floats, Ints, Matrix, is_sparse
-from svmqp.core.kkt import own_sizes, raised, units
 from svmqp.core.qp import QPResult, QuadraticProgram
+from svmqp.core.units import own_sizes, raised, units
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.arrays import Bools, Floats, Matrix
-from svmqp.core.kkt import units
 from svmqp.core.monitor import checkpoint
 from svmqp.core.qp import QuadraticProgram
+from svmqp.core.units import units
 
 #: A sum in a witness is 0 if it cancels to this share of its terms.
 CANCELS = 1e-12

@@ -4,9 +4,9 @@ import numpy as np
 
 from svmqp.core.arrays import TINY, Floats, largest, median, typical
 from svmqp.core.canonical import Canonical
-from svmqp.core.kkt import TERM_SHARE
 from svmqp.core.space import Space
 from svmqp.core.threads import chunks
+from svmqp.core.units import TERM_SHARE
 from svmqp.kernels.features import Features
 from svmqp.solvers.normal_equations import Stalled
 from svmqp.study.path.tracing import STILL
