@@ -36,6 +36,14 @@ def test_a_measure_fails_above_the_tolerance_or_if_it_is_nan():
     assert certificate.kkt == 1.01e-9
 
 
+def test_a_shortcoming_names_each_measure_that_misses_the_given_tolerance():
+    conditions = {"stationarity": 0.25, "primal feasibility": 1e-4}
+    certificate = svmqp.Certificate(1, 1, 0.002, conditions, rounding=0, w_error=0)
+    assert certificate.shortcoming(1e-3) == (
+        "at this precision the answer misses tol = 0.001 (stationarity 2.5e-01, gap 2.0e-03)"
+    )
+
+
 def test_a_margin_is_measured_against_1_and_the_terms_of_its_own_row():
     """f is −8 − 7 on the first row, and 6 − 7 on the second."""
     problem, wrong = svmqp.MaximalMargin([[-4], [3]], [0, 1]), point([0.5, 0], [2], b=-7)

@@ -184,6 +184,13 @@ def test_softness_stands_in_for_curvature():
     assert (list(force), list(length), unit) == ([3], [2, 5], 1)
 
 
+def test_what_nothing_reaches_takes_a_typical_value_or_else_1():
+    """The only variable is in the only row without compliance, so neither passes anything on."""
+    M, outside = sp.coo_array([[0.0], [0.0], [0.0], [7.0]]), np.array([0.25, 4, 9, 0])
+    of_variables, of_rows, unit = units(np.zeros(1), np.zeros(1), M, np.zeros(4), outside)
+    assert (list(of_variables), list(of_rows), unit) == ([1], [0.5, 2, 3, 2], 1)
+
+
 def factor_for(x, y, unit=2.0):
     """By how much all units are raised, where a variable's is 3 units and a row's is 5."""
     force, length = np.full(len(x), 3 * unit), np.full(len(y), 5 * unit)

@@ -146,7 +146,7 @@ SINGLE = form_of(R=[4], c=[10], E=[-3], t=[6], constant=-100.0)
 
 
 def test_each_measure_of_an_answer_without_functions():
-    """The room is −9, and the reduced cost is 4 + 10 − 6."""
+    """The room is −3 − 6, and the reduced cost is 4 + 10 − 6. Their terms cap both scales."""
     found = certificate_of(SINGLE, [1], [-2])
     assert found.conditions == {
         "primal feasibility": exactly(9 / (3 + 6)),
@@ -159,7 +159,30 @@ def test_each_measure_of_an_answer_without_functions():
     assert (found.w_error, found.kernel_shift, found.convexity) == (0, 0, "tested")
 
 
+def test_a_room_whose_terms_cancel_is_measured_against_its_unit():
+    """A second variable like the first changes no unit. The room is −153 + 150 − 6."""
+    form = form_of(R=[4, 4], c=[10, 10], E=[-3, -3], t=[6])
+    found, scale = certificate_of(form, [51, -50], [0]), 12 + 9 + SHARE * 303
+    assert found.conditions["primal feasibility"] == exactly(9 / scale)
+    assert found.rounding == exactly(EPS * 303 / scale)
+
+
+def test_a_reduced_cost_whose_terms_cancel_is_measured_against_its_unit():
+    """It is 124 + 10 − 126."""
+    found, scale = certificate_of(SINGLE, [31], [-42]), 18 + 8 + SHARE * 250
+    assert found.conditions["stationarity"] == exactly(8 / scale)
+    assert found.rounding == exactly(EPS * 250 / scale)
+
+
+def test_a_negative_constant_counts_in_the_cap_by_its_size():
+    """The room is −3 + 6, and the reduced cost is 4 − 10."""
+    found = certificate_of(form_of(R=[4], c=[-10], E=[-3], t=[-6], equal=[0]), [1], [0]).conditions
+    assert found["primal feasibility"] == exactly(3 / (3 + 6))
+    assert found["stationarity"] == exactly(6 / (4 + 10))
+
+
 def test_a_negative_reduced_cost_is_measured_by_its_size():
+    """It is −20 + 10. The worst rounding is in the room, 15 − 6, whose terms cap its scale."""
     found = certificate_of(SINGLE, [-5], [0])
     assert found.conditions["stationarity"] == exactly(10 / (18 + 10 + SHARE * 20))
     assert found.rounding == exactly(EPS * 15 / (15 + 6))
@@ -182,7 +205,7 @@ def test_an_offset_that_the_constants_share_is_no_part_of_a_unit():
 
 
 #: Two outputs on two rows. The constraint is −2f₁(3) ≥ 6, and 2f₀(−1) is in the objective. With
-#: α = 1, w is (½, −1½). The row's unit is twice its t.
+#: α = 1, w is (½, −1½). Nothing cancels in the row, so its terms cap its scale.
 PAIR = form_of(part_of([[3], [-1]], [[0, -2, 0, 0]], r=4.0, g=[0, 0, 2, 0], shape=(2,)), t=[6])
 
 
@@ -194,6 +217,14 @@ def test_each_measure_of_a_function_with_two_outputs(w, f, primal):
     assert (found.primal, found.dual) == (primal, 6 - 2 * 2.5)
     assert found.conditions["complementary slackness"] == exactly(room / (f + 6))
     assert found.w_error == exactly(sqrt(2 * (primal - 1 + room) / 4))
+
+
+@pytest.mark.parametrize(("t", "room", "unit"), [(6, 6, 6 + 6), (0, 12, 5)])
+def test_an_output_whose_terms_cancel_is_measured_against_its_rows_unit(t, room, unit):
+    """−2f₁ is −48 + 60. The unit is twice t, or without one √(S²k(x, x)/r) at the first x."""
+    form = form_of(part_of([[3, 4], [-1, 0]], [[0, -2, 0, 0]], r=4.0, shape=(2,)), t=[t])
+    found = certificate_of(form, alpha=[1], w=[[1, 8], [1, -7.5]]).conditions
+    assert found["complementary slackness"] == exactly(room / (unit + room + SHARE * 108))
 
 
 def test_a_function_lends_a_row_the_unit_of_its_kernel():
@@ -210,10 +241,12 @@ def test_larger_unknowns_elsewhere_hide_no_broken_row(wild):
     assert certificate_of(form, z, z).failures() == {"primal feasibility": exactly(0.5 / 1.5)}
 
 
+@pytest.mark.parametrize("size", [2.0**-20, 1, 2.0**20])
 @pytest.mark.parametrize(("t", "fails"), [(4 * EPS, False), (5 * EPS, True)])
-def test_only_a_constant_below_the_rounding_of_the_largest_may_stand_for_0(t, fails):
-    form = form_of(R=np.ones(4), c=np.zeros(4), E=np.eye(4), t=[1, 1, 1, t])
-    assert bool(certificate_of(form, [1, 1, 1, 0], [1, 1, 1, 0]).failures()) == fails
+def test_only_a_constant_below_the_rounding_of_the_largest_may_stand_for_0(t, fails, size):
+    form = form_of(R=np.ones(4), c=np.zeros(4), E=np.eye(4), t=size * floats([1, 1, 1, t]))
+    z = size * floats([1, 1, 1, 0])
+    assert bool(certificate_of(form, z, z).failures()) == fails
 
 
 #: Minimise w² + 4v² + ½z², where w = −1 and z = −3. The optimum is 5½, with α = (−2, −3).
