@@ -204,7 +204,7 @@ class Solution(Frozen):
         return scalars[name]
 
     def __getitem__(self, name: str) -> Any:
-        """A value by its name in ``problem.program()``. "w" is the function w·φ(x), without b."""
+        """A value by the name that a declaration gives it. "w" is w·φ(x), without b."""
         f, stars = self.function, ("", "_star")[: len(self.problem.sides)]
         without_b = replace(f, b=f.b - (self.b - f.offset), offset=0.0)
         w = FittedFunction(self.problem.X, self.dual_coef, (without_b,), (), self._w)

@@ -17,9 +17,9 @@ from svmqp.core.arrays import EPS, Floats, Ints, largest
 from svmqp.core.canonical import Box, Canonical, Optimum
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.kernels.functions import RBF
-from svmqp.kernels.tiled import TiledGram
 from svmqp.solvers.exact import Step, exact_optimum
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.tiled import TiledGram
 
 MAX_TRIALS = 200
 #: Secant steps before a slower and surer search takes over, and the most that one may change C.

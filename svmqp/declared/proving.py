@@ -34,8 +34,8 @@ from svmqp.core.extended import flint_precision
 from svmqp.declared import solving
 from svmqp.program.form import Answer, Form
 
-#: The pull, the size below which a slack is a 0 that the pull has moved, and the grid of results.
-PULL, TIED, GRID = (fmpq(1, 2**bits) for bits in (200, 150, 400))
+#: The weight of the pull, the size below which a slack is a 0 that it has moved, and a grid.
+PROXIMAL, TIED, GRID = (fmpq(1, 2**bits) for bits in (200, 150, 400))
 #: The share of a strictly feasible point that is mixed in where kernel values are inexact.
 SHARE = fmpq(1, 2**120)
 #: The room that such a point is asked to have, in turn, as a share of each row's unit.
@@ -84,16 +84,16 @@ def _follow(program: ExactForm, answer: Answer) -> tuple[Rationals, Rationals]:
 
     def slacks(alpha: Rationals, z: Rationals) -> Floats:
         room = _room(program, z, [part.coef(alpha) for part in program.parts])
-        pull = program.R * z + program.c - program.E.tdot(alpha)
+        reduced_cost = program.R * z + program.c - program.E.tdot(alpha)
         moves = np.append(alpha - centre[0], z - centre[1])
-        others = np.append(room, pull) + moves * PULL
+        others = np.append(room, reduced_cost) + moves * PROXIMAL
         return np.where(fixed, 0, np.where(basic, np.append(alpha, z), others)).astype(np.float64)
 
     now = np.maximum(slacks(*centre), 1e-18 * (1 + np.random.default_rng(0).random(len(basic))))
     for _ in range(MAX_PIVOTS):
         point = _solve_face(program, basic[: len(form.t)], basic[len(form.t) :], *centre)
         goal = slacks(*point)
-        if not (wrong := np.flatnonzero(goal < -float(PULL) * 1e-20)).size:
+        if not (wrong := np.flatnonzero(goal < -float(PROXIMAL) * 1e-20)).size:
             return point
         steps = now[wrong] / (now[wrong] - goal[wrong])
         now, first = np.maximum(now + steps.min() * (goal - now), 0.0), wrong[steps.argmin()]
@@ -106,10 +106,10 @@ def _solve_face(
 ) -> tuple[Rationals, Rationals]:
     """Each free z follows from α, which leaves a positive definite system in the tight rows' α."""
     rows, alpha = np.flatnonzero(tight), 0 * alpha_0
-    softness = np.where(free, 1 / (program.R + PULL), ZERO)
+    compliance = np.where(free, 1 / (program.R + PROXIMAL), ZERO)
 
     def variables() -> Rationals:
-        return softness * (program.E.tdot(alpha) - program.c + z_0 * PULL)
+        return compliance * (program.E.tdot(alpha) - program.c + z_0 * PROXIMAL)
 
     if rows.size:
         room = _room(program, variables(), [part.coef(alpha) for part in program.parts])
@@ -119,13 +119,13 @@ def _solve_face(
             left = arb_mat(dense_block(E[:, used]))
             right = arb_mat(len(used), len(used))
             for k, i in enumerate(used):
-                right[k, k] = softness[i]
+                right[k, k] = compliance[i]
             H = left * right * left.transpose()
             for part in program.parts:
                 H += arb_mat(part.products(rows) / part.r)
             for k in range(len(rows)):
-                H[k, k] += PULL
-            goal = arb_mat(len(rows), 1, list((alpha_0 * PULL - room)[rows]))
+                H[k, k] += PROXIMAL
+            goal = arb_mat(len(rows), 1, list((alpha_0 * PROXIMAL - room)[rows]))
             solved = H.solve(goal, algorithm="approx").entries()
         alpha[rows] = [fmpq(m) * fmpq(2) ** e for m, e in (x.mid().man_exp() for x in solved)]
     return _rounded(alpha), _rounded(variables())
@@ -144,10 +144,8 @@ def _correction(A: Rationals, residual: Rationals) -> Rationals:
     x = np.full(A.shape[1], ZERO, dtype=object)
     if any(residual) and (columns := _independent(A)):
         rows = _independent(A[:, columns].T)
-        square, side = (
-            fmpq_mat(A[rows][:, columns].tolist()),
-            fmpq_mat(len(rows), 1, [*residual[rows]]),
-        )
+        square = fmpq_mat(A[rows][:, columns].tolist())
+        side = fmpq_mat(len(rows), 1, [*residual[rows]])
         x[columns] = square.solve(side).entries()
     return x
 
@@ -180,17 +178,11 @@ def _primal_feasible(
     room = _room(program, z, u)
     tight: Ints = np.flatnonzero(form.equal | (room < TIED))
     moving = np.flatnonzero((z != 0) | ~form.nonneg)
-    moving = moving[
-        np.argsort(np.diff(form.E.tocsc().indptr)[moving], kind="stable")
-    ]  # slack first
+    entries = np.diff(form.E.tocsc().indptr)[moving]
+    moving = moving[np.argsort(entries, kind="stable")]  # slack first
     Q = sum((part.products(tight) for part in program.parts), fmpq_mat(len(tight), len(tight)))
-    step, along = (
-        _correction(
-            np.hstack([_as_array(M) for M in (dense_block(form.E[tight][:, moving]), Q)]),
-            room[tight],
-        ),
-        0 * room,
-    )
+    effects = np.hstack([_as_array(dense_block(form.E[tight][:, moving])), _as_array(Q)])
+    step, along = _correction(effects, room[tight]), 0 * room
     z[moving], along[tight] = z[moving] - step[: len(moving)], step[len(moving) :]
     return z, [x - part.S.tdot(along) for part, x in zip(program.parts, u, strict=True)]
 

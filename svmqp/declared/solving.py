@@ -18,7 +18,6 @@ from svmqp.core.threads import serial_blas
 from svmqp.declared.lowering import Lowered, solve_natively
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import Linear
-from svmqp.kernels.spaces import build_space
 from svmqp.program.form import Answer, Form
 from svmqp.program.matrices import Dual, Primal
 from svmqp.qp import QP, no_optimum, uncertified
@@ -26,6 +25,7 @@ from svmqp.solvers import backends
 from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.general import route
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.build import build_space
 
 #: Entries of a function's coordinates up to which a witness is looked for.
 WITNESS_ENTRIES = 2**24

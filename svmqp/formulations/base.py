@@ -24,11 +24,11 @@ from svmqp.formulations.solving import Outcome
 from svmqp.formulations.statement import settings
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.kernels.rows import checked_kernel, own_rows
-from svmqp.kernels.spaces import build_space
 from svmqp.program.derivation import Derivation, statement
 from svmqp.qp import QP
 from svmqp.solution import Solution
 from svmqp.solvers.exact import Step
+from svmqp.solvers.spaces.build import build_space
 
 LOSSES = ("plain", "squared")
 INTERCEPTS = ("free", "none", "penalised", "penalized")

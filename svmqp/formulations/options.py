@@ -14,7 +14,9 @@ def intercept_term(kind: str, scaling: float) -> tuple[Any, Any]:
     if kind == "none":
         return 0, 0
     b = Variable("b")
-    return b, sum_squares(b / scaling) / 2 if kind == "penalised" else 0
+    if kind == "penalised":
+        return b, sum_squares(b / scaling) / 2
+    return b, 0
 
 
 def slack_term(name: str, n: int, sample_weight: Any, loss: str = "plain") -> tuple[Any, Any]:
@@ -29,4 +31,6 @@ def priced(C: float, xi: Any, loss: Any, weights: Any) -> tuple[Any, Any]:
     """ξ and C times its loss. With C = ∞, only a row without weight keeps its slack."""
     if C < math.inf:
         return xi, Constant("C", C) * loss
-    return 0 if weights.all() else xi * np.equal(weights, 0), 0
+    if weights.all():
+        return 0, 0
+    return xi * np.equal(weights, 0), 0

@@ -42,7 +42,7 @@ class Regressor(Problem):
         as far as the tube and the function ``reach``.
         """
         seen = self.y[self.weights > 0]
-        centre = median(seen) * self.movable
+        centre = median(seen) if self.movable else 0.0
         distances = np.abs(seen - centre)
         if 2 * np.count_nonzero(distances) > len(distances):
             return median(distances)

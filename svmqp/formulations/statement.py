@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from svmqp.kernels.functions import Linear
-from svmqp.program.derivation import Derivation, kernel_fact, laid_out
+from svmqp.program.derivation import Derivation, as_statement, kernel_fact
 from svmqp.program.typeset import Math, number, own
 
 SYMBOLS = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν"}
@@ -21,7 +21,7 @@ def settings(problem: Any) -> list[Math]:
 def maximise(problem: Any, objective: str, *constraints: str) -> Derivation:
     """A form that is no declaration: one with ‖β‖ = 1, or a dual."""
     lines = [own(constraint) for constraint in constraints]
-    return laid_out("maximise", [own(objective)], lines, settings(problem))
+    return as_statement("maximise", [own(objective)], lines, settings(problem))
 
 
 def book_score(problem: Any) -> str:

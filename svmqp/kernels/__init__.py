@@ -1,1 +1,1 @@
-"""Kernels, and the spaces through which solvers and the certificate see them."""
+"""Kernels, their values, and the evaluators that sum f afresh for the judges."""

@@ -26,7 +26,7 @@ OWN_ROUNDING = 1e-14
 #: The share of the unit by which a shift of the diagonal may move f.
 MAX_SHIFT = 0.01
 #: Curvature that moves f by less than this share of the unit is below the certificate's notice.
-UNFELT = 1e-9
+NEGLIGIBLE = 1e-9
 #: The most rows that are tested in one matrix.
 WHOLE_ROWS = math.isqrt(MAX_DENSE_BYTES // 8)
 #: Rows up to which an eigenvalue is found directly, and not by Lanczos's method.
@@ -36,17 +36,17 @@ PROBES = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Dent:
+class NegativeCurvature:
     """A feasible unit vector u, with one entry per row of the problem, and uᵀKu < 0."""
 
     direction: Floats
     curvature: float
 
     @staticmethod
-    def on_rows(vector: Floats, curvature: float, rows: Ints, n: int) -> "Dent":
+    def on_rows(vector: Floats, curvature: float, rows: Ints, n: int) -> "NegativeCurvature":
         direction = np.zeros(n)
         direction[rows] = vector
-        return Dent(direction, float(curvature))
+        return NegativeCurvature(direction, float(curvature))
 
     def error(self, message: str) -> IndefiniteKernelError:
         return IndefiniteKernelError(message, direction=self.direction, curvature=self.curvature)
@@ -64,10 +64,12 @@ def is_convex(K: Floats, *, affine: bool) -> bool:
     return _Factor(K, OWN_ROUNDING * _error_scales(K), affine).exists
 
 
-def find_dent(K: Floats, rows: Ints, n: int, *, affine: bool, rounded: bool) -> Dent | None:
+def check_block(
+    K: Floats, rows: Ints, n: int, *, affine: bool, rounded: bool
+) -> NegativeCurvature | None:
     """None if K, the block of ``rows``, is convex. Otherwise its least eigenvalue, or an error.
 
-    Only a matrix that may have been ``rounded``, to float32 or to some decimals, can have a dent.
+    Only a matrix that may have been ``rounded``, to float32 or to some decimals, may fall short.
     """
     scales = _error_scales(K)
     if _Factor(K, OWN_ROUNDING * scales, affine).exists:
@@ -76,31 +78,33 @@ def find_dent(K: Floats, rows: Ints, n: int, *, affine: bool, rounded: bool) -> 
     allowance = USER_ROUNDING * scales + 2 * np.sqrt(len(K)) * decimal_step(K)
     explained = rounded and _Factor(K, allowance, affine).exists
     floor = allowance if rounded and not explained else OWN_ROUNDING * scales
-    dent = Dent.on_rows(*_least_eigenpair(K, float(floor.min()), affine), rows, n)
+    negative = NegativeCurvature.on_rows(*_least_eigenpair(K, float(floor.min()), affine), rows, n)
     if not explained:
-        raise dent.refusal()
-    return dent
+        raise negative.refusal()
+    return negative
 
 
-def find_dent_in_rows(tiling: Tiling, X: Matrix, rows: Ints, affine: bool) -> Dent | None:
-    """:func:`find_dent` on some rows of a kernel, in random blocks if they are too many for one."""
-    dents, rounded = [], not is_built_in(tiling.kernel)
+def check_rows(tiling: Tiling, X: Matrix, rows: Ints, affine: bool) -> NegativeCurvature | None:
+    """:func:`check_block` on some rows of a kernel, in random blocks if they are too many."""
+    negatives, rounded = [], not is_built_in(tiling.kernel)
     shuffled, blocks = np.random.default_rng(0).permutation(rows), math.ceil(len(rows) / WHOLE_ROWS)
     for first in range(blocks):
         part = shuffled[first::blocks]
         K = symmetrised(tiling.block(X[part], X[part]), "kernel", part)
-        dents.append(find_dent(K, part, X.shape[0], affine=affine, rounded=rounded))
-    return deepest(dents)
+        negatives.append(check_block(K, part, X.shape[0], affine=affine, rounded=rounded))
+    return most_negative(negatives)
 
 
-def deepest(dents: Iterable[Dent | None]) -> Dent | None:
-    return min(filter(None, dents), key=lambda dent: dent.curvature, default=None)
+def most_negative(negatives: Iterable[NegativeCurvature | None]) -> NegativeCurvature | None:
+    return min(filter(None, negatives), key=lambda negative: negative.curvature, default=None)
 
 
-def probe(tiling: Tiling, X: Matrix, rows: Ints, sizes: Floats, affine: bool) -> Dent | None:
+def probe(
+    tiling: Tiling, X: Matrix, rows: Ints, sizes: Floats, affine: bool
+) -> NegativeCurvature | None:
     """Look for negative curvature across all the rows, in two sweeps that store no matrix."""
     part, scale = X[rows], 1 / np.sqrt(sizes[rows, None])
-    normal = scale / np.linalg.norm(scale) * affine
+    normal = scale / np.linalg.norm(scale) if affine else np.zeros_like(scale)
 
     def feasible(V: Floats) -> Floats:
         return np.asarray(V - normal @ (normal.T @ V))
@@ -115,30 +119,32 @@ def probe(tiling: Tiling, X: Matrix, rows: Ints, sizes: Floats, affine: bool) ->
     if curvatures[0] >= -OWN_ROUNDING * len(rows) * largest(curvatures):
         return None
     u = (scale * feasible(basis @ vectors[:, :1]))[:, 0]
-    dent = Dent.on_rows(u / np.linalg.norm(u), curvatures[0] / (u @ u), rows, X.shape[0])
+    negative = NegativeCurvature.on_rows(
+        u / np.linalg.norm(u), curvatures[0] / (u @ u), rows, X.shape[0]
+    )
     if is_built_in(tiling.kernel) or curvatures[0] < -USER_ROUNDING * len(rows):
-        raise dent.refusal()
-    return dent
+        raise negative.refusal()
+    return negative
 
 
-def require_fine_enough(dent: Dent | None, alpha: float, unit: float) -> None:
-    """Raise if the shift that fills a dent changes the answer, whose largest multiplier is α."""
-    if dent is not None and -dent.curvature * alpha > MAX_SHIFT * unit:
-        raise dent.error(
-            f"The Gram matrix is rounded too coarsely for this C. It takes {-dent.curvature:.3g} "
-            f"on its diagonal to make it convex, and with multipliers up to {alpha:.3g} that moves "
-            f"f by more than {MAX_SHIFT:.0%} of its unit. Compute the matrix in float64 and keep "
-            "all its digits, scale the features, or lower C."
+def require_fine_enough(negative: NegativeCurvature | None, alpha: float, unit: float) -> None:
+    """Raise if the shift to convexity changes the answer, whose largest multiplier is α."""
+    if negative is not None and -negative.curvature * alpha > MAX_SHIFT * unit:
+        raise negative.error(
+            "The Gram matrix is rounded too coarsely for this C. It takes "
+            f"{-negative.curvature:.3g} on its diagonal to make it convex, and with multipliers up "
+            f"to {alpha:.3g} that moves f by more than {MAX_SHIFT:.0%} of its unit. Compute the "
+            "matrix in float64 and keep all its digits, scale the features, or lower C."
         )
 
 
-def require_unfelt(dent: Dent | None, alpha: float, unit: float) -> None:
+def require_negligible(negative: NegativeCurvature | None, alpha: float, unit: float) -> None:
     """The same for a kernel that is not stored, and so cannot be shifted."""
-    if dent is not None and -dent.curvature * alpha > UNFELT * unit:
-        raise dent.error(
+    if negative is not None and -negative.curvature * alpha > NEGLIGIBLE * unit:
+        raise negative.error(
             f"The kernel is convex only to within its rounding: a feasible direction u has uᵀKu = "
-            f"{dent.curvature:.3g}, which matters with multipliers up to {alpha:.3g}. Compute the "
-            "kernel in float64, or pass its Gram matrix with svmqp.Precomputed()."
+            f"{negative.curvature:.3g}, which matters with multipliers up to {alpha:.3g}. Compute "
+            "the kernel in float64, or pass its Gram matrix with svmqp.Precomputed()."
         )
 
 

@@ -18,7 +18,7 @@ from svmqp.core.threads import chunks
 from svmqp.kernels import convexity
 from svmqp.kernels.features import LinearExpansion, LinearFeatures
 from svmqp.kernels.functions import Precomputed
-from svmqp.kernels.gram import SHORT_SUM, mixed
+from svmqp.kernels.products import SHORT_SUM, mixed
 from svmqp.kernels.tiling import KernelExpansion, Tiling
 
 #: Kernel values that are held at a time.
@@ -94,13 +94,13 @@ class GramEvaluator(Evaluator):
     #: The precomputed matrix, or that of a user's kernel. Without one, values are computed anew.
     K: Floats | None
     #: The most negative curvature that was found, if it is beyond float64's rounding.
-    dent: convexity.Dent | None
+    negative: convexity.NegativeCurvature | None
     convexity: Convexity = "tested"
     affine: bool = True
 
     @property
     def kernel_shift(self) -> float:  # type: ignore[override]
-        return -self.dent.curvature if self.dent and self.convexity == "tested" else 0.0
+        return -self.negative.curvature if self.negative and self.convexity == "tested" else 0.0
 
     def __call__(self, u: Floats, w: Floats | None) -> Evaluation:
         support, n = mixed(u.nonzero()[0]), len(u)
@@ -131,7 +131,9 @@ class GramEvaluator(Evaluator):
 
     def require_convex(self, u: Floats, unit: float) -> None:
         if self.convexity == "tested":
-            convexity.require_fine_enough(self.dent, largest(u), unit)
+            convexity.require_fine_enough(self.negative, largest(u), unit)
             return
-        on_support = convexity.find_dent_in_rows(self.tiling, self.X, u.nonzero()[0], self.affine)
-        convexity.require_unfelt(convexity.deepest([self.dent, on_support]), largest(u), unit)
+        on_support = convexity.check_rows(self.tiling, self.X, u.nonzero()[0], self.affine)
+        convexity.require_negligible(
+            convexity.most_negative([self.negative, on_support]), largest(u), unit
+        )

@@ -19,6 +19,8 @@ from svmqp.core.jit import jit
 from svmqp.core.threads import PARALLEL_WORK, chunks, for_each
 from svmqp.kernels.sweeps import Strip, Tiles
 
+#: Terms up to which their order cannot matter to the rounding of a sum.
+SHORT_SUM = 256
 #: Columns up to which a strip of sparse rows is made dense. Wider rows go through an index.
 DENSE_COLUMNS = 1500
 #: What one stored entry of a sparse row costs, in columns of a dense one.
@@ -139,3 +141,8 @@ def _look_up(
             for p in range(np.uint64(ends[column]), np.uint64(ends[column + 1])):
                 row[users[p]] += a * values[p]
     return out
+
+
+def mixed(indices: Ints) -> Ints:
+    """Shuffle a long sum. With rows sorted by class, its partial sums would dwarf the result."""
+    return np.random.default_rng(0).permutation(indices) if len(indices) > SHORT_SUM else indices

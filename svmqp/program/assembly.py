@@ -96,7 +96,8 @@ def _part(function: Function, r: float, uses: list[Values], rooms: list[Expressi
     for values in uses:
         rows = _like_the_first(values, uses[0])
         place = next((k for k, known in enumerate(sets) if _same(rows, known)), len(sets))
-        sets += [rows] * (place == len(sets))
+        if place == len(sets):
+            sets.append(rows)
         starts[values] = outputs * sum(known.shape[0] for known in sets[:place])
     if len(sets) > 1 and type(function.kernel) is Precomputed:
         message = f"{name} has a precomputed kernel. Apply it to one Gram matrix, and index that."

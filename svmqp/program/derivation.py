@@ -56,7 +56,9 @@ class Derivation:
         for title, lines in self.sections.items():
             if title:
                 rows.append([rf"\textbf{{{title}}}"])
-            cells = [[a.latex, b.latex + rf" \qquad {c.latex}" * bool(c)] for a, b, c in lines]
+            cells = [
+                [a.latex, rf"{b.latex} \qquad {c.latex}" if c else b.latex] for a, b, c in lines
+            ]
             rows.append([array(cells, "ll")])
         return array(rows, "l")
 
@@ -69,7 +71,7 @@ def statement(form: Form, written: Written, facts: Sequence[Math] | None = None)
     return _primal(Lagrangian(form, written), facts)
 
 
-def laid_out(
+def as_statement(
     sense: str, objective: Sequence[Math], constraints: Sequence[Math], facts: Sequence[Math]
 ) -> Derivation:
     lines = _led(prose(sense), objective) + _led(prose("subject to"), constraints)
@@ -101,7 +103,7 @@ def _primal(lagrangian: Lagrangian, facts: Sequence[Math] | None = None) -> Deri
     constraints = [line for row in lagrangian.constraints for line in _relation(row.relation)]
     signs = _packed(_relation(row.relation)[0] for row in lagrangian.signs.values())
     facts = _given(lagrangian.speller) if facts is None else facts
-    return laid_out("minimise", _wrapped(lagrangian.objective), constraints + signs, facts)
+    return as_statement("minimise", _wrapped(lagrangian.objective), constraints + signs, facts)
 
 
 def _dual(lagrangian: Lagrangian) -> list[Line]:

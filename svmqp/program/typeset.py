@@ -85,7 +85,8 @@ def symbol(name: str, indices: tuple[Index, ...] = ()) -> Math:
     else:
         listed = joined(below, ",")
         text, latex = f"[{listed.text}]", listed.latex
-    return Math(base.text + text + tail, base.latex + f"_{{{latex}}}" * bool(latex) + tail_latex)
+    subscript = f"_{{{latex}}}" if latex else ""
+    return Math(base.text + text + tail, base.latex + subscript + tail_latex)
 
 
 def _index(index: Index) -> Math:
@@ -147,7 +148,9 @@ def _sums(term: Product, labelled: bool) -> Math:
         below = own(",".join(term.over) + ": ") + conditions
         return Math(f"Σ[{below.text}] ", rf"\sum_{{{below.latex}}}")
     text = "".join(symbol("Σ", (x,)).text if labelled else "Σ" for x in term.over)
-    return Math(text + " " * (labelled or len(term.over) > 1), rf"\sum_{{{','.join(term.over)}}}")
+    if labelled or len(term.over) > 1:
+        text += " "
+    return Math(text, rf"\sum_{{{','.join(term.over)}}}")
 
 
 def _product(term: Product, labelled: bool) -> Math:

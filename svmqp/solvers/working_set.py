@@ -125,7 +125,7 @@ def solve(problem: Boxed) -> tuple[Floats, Floats]:
     at, inside = _propose(problem, caps), np.zeros(len(problem.q), dtype=bool)
     for attempt in range(MAX_ROUNDS):
         count = (NEIGHBOURS + NEIGHBOURS_PER_FREE * np.count_nonzero(at.free)) * 1.5**attempt
-        inside = _with_groups(caps, at.x, _widened(inside | at.free, at.violation, int(count)))
+        inside = _with_groups(caps, at.x, _with_worst(inside | at.free, at.violation, int(count)))
         if np.count_nonzero(inside) > MAX_EXACT:
             raise Stalled(f"more than {MAX_EXACT:,} multipliers are free or nearly so")
         if (solved := _solve_block(problem, np.flatnonzero(inside), at)) is not None:
@@ -151,7 +151,7 @@ def _assess(problem: Boxed, caps: _Caps, x: Floats, y: Floats, held: Bools | boo
     return _State(x, y, gradient, violation / unit, unit, rising & falling)
 
 
-def _widened(inside: Bools, violation: Floats, count: int) -> Bools:
+def _with_worst(inside: Bools, violation: Floats, count: int) -> Bools:
     outside = np.flatnonzero(~inside)
     inside = inside.copy()
     inside[outside[np.argsort(-violation[outside], kind="stable")[:count]]] = True
@@ -219,7 +219,7 @@ def _next_block(caps: _Caps, at: _State, random: np.random.Generator) -> Ints:
     wrong, free = (int(x.sum()) for x in (~at.free & (at.violation > 0), at.free))
     count = min(2 * wrong + NEIGHBOURS + int(NEIGHBOURS_PER_FREE * free), BLOCK)
     score = at.violation * np.where(at.violation > 0, random.exponential(size=len(at.x)), 1.0)
-    chosen = np.flatnonzero(_with_groups(caps, at.x, _widened(at.free, score, count)))
+    chosen = np.flatnonzero(_with_groups(caps, at.x, _with_worst(at.free, score, count)))
     return np.sort(random.permutation(chosen)[:MAX_EXACT])
 
 

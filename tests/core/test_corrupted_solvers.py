@@ -6,10 +6,10 @@ import pytest
 import svmqp
 from svmqp.formulations.base import Problem
 from svmqp.kernels.features import Features
-from svmqp.kernels.gram import StoredGram
-from svmqp.kernels.row_cache import RowCache
-from svmqp.kernels.running import RunningProduct
-from svmqp.kernels.tiled import TiledGram
+from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.spaces.row_cache import RowCache
+from svmqp.solvers.spaces.running import RunningProduct
+from svmqp.solvers.spaces.tiled import TiledGram
 from tests.core.support import assert_same_values, blobs, values
 
 

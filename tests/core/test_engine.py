@@ -16,9 +16,9 @@ import svmqp
 from svmqp.core.canonical import Proposal
 from svmqp.core.extended import exact_parts
 from svmqp.formulations.sharing import sharing_spaces, space_of
-from svmqp.kernels import row_cache, tiled, triangle
 from svmqp.solvers.finish import rounds
 from svmqp.solvers.finish.cholesky import CholeskyFace
+from svmqp.solvers.spaces import row_cache, tiled, triangle
 from tests.core.support import (
     assert_optimal,
     assert_same_values,

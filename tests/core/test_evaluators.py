@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import svmqp
-from svmqp.kernels import convexity, evaluators, spaces
+from svmqp.kernels import convexity, evaluators
+from svmqp.solvers.spaces import build
 from tests.core.support import assert_optimal, blobs
 from tests.core.test_certificate import certificate_of, point
 from tests.core.test_certificate_scales import EPS, SHARE, W_SHARE, exactly, residual
@@ -96,7 +97,7 @@ def test_a_rounded_matrix_is_shifted_unless_that_moves_f_too_far():
 
 def test_a_kernel_that_is_not_stored_is_never_shifted(monkeypatch):
     """Its rounding leaves it slightly indefinite, which a C this small does not feel."""
-    monkeypatch.setattr(spaces, "TESTED_ROWS", 50)
+    monkeypatch.setattr(build, "TESTED_ROWS", 50)
     monkeypatch.setattr(convexity, "WHOLE_ROWS", 59)
 
     def rounded(A, B):

@@ -11,7 +11,8 @@ from sklearn.datasets import load_breast_cancer, load_wine, make_moons
 from sklearn.metrics import euclidean_distances
 
 import svmqp
-from svmqp.kernels import convexity, spaces
+from svmqp.kernels import convexity
+from svmqp.solvers.spaces import build
 from tests.core.support import SOLVERS, assert_optimal, blobs
 
 X, Y = make_moons(200, noise=0.25, random_state=0)
@@ -32,7 +33,7 @@ def precomputed(K, y=Y, **settings):
 @pytest.fixture
 def sampled(monkeypatch):
     """Let 200 rows be too many to test whole."""
-    monkeypatch.setattr(spaces, "TESTED_ROWS", 50)
+    monkeypatch.setattr(build, "TESTED_ROWS", 50)
 
 
 @pytest.mark.parametrize("n", [60, 200])
@@ -157,7 +158,7 @@ def test_a_large_kernel_is_tested_whole_on_the_support():
         return (A == B.T) + 1.01 * ((first + second == A + B.T) & (first * second == A * B.T))
 
     problem = svmqp.KernelDual(rows, y, C=0.1, kernel=kernel)
-    assert problem.space().evaluator.dent is None
+    assert problem.space().evaluator.negative is None
     with pytest.raises(svmqp.IndefiniteKernelError) as caught:
         problem.solve()
     assert caught.value.curvature == pytest.approx(-0.01)

@@ -5,9 +5,9 @@ from scipy.linalg import blas
 
 from svmqp.core.arrays import EPS, TINY, Floats, Ints
 from svmqp.kernels.features import Features
-from svmqp.kernels.gram import pivoted_cholesky
 from svmqp.solvers.finish.face import PivotingFace, Ray, relative_residual
 from svmqp.solvers.normal_equations import cholesky, cholesky_solve
+from svmqp.solvers.spaces.gram import pivoted_cholesky
 from svmqp.solvers.updating import vacate
 
 #: A first factorisation leaves out pivots below this share of their terms. They can enter later.

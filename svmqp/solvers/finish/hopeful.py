@@ -4,9 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats, Ints, Matrix, largest
-from svmqp.kernels.gram import StoredGram
 from svmqp.solvers.finish.iterative import LEAST_DIAGONAL, IterativeFace
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.gram import StoredGram
 
 #: A factorisation costs a step for every so many rows, of a stored block or of sparse features.
 ROWS_PER_STEP, SPARSE_ROWS_PER_STEP = 45, 10

@@ -5,9 +5,9 @@ import numpy as np
 from svmqp.core.arrays import Floats, largest
 from svmqp.core.monitor import checkpoint
 from svmqp.kernels.features import Features
-from svmqp.kernels.low_rank import nystrom
 from svmqp.solvers.finish.face import Face
 from svmqp.solvers.normal_equations import NormalEquations
+from svmqp.solvers.spaces.low_rank import nystrom
 
 #: The rank of the preconditioner for a kernel. Explicit features are cheap enough without one.
 RANK = 400

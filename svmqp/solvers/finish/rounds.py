@@ -7,7 +7,6 @@ from svmqp.core.canonical import Canonical, Optimum, Proposal
 from svmqp.core.checks import MAX_DENSE_BYTES
 from svmqp.core.extended import exact_parts
 from svmqp.kernels.features import Features
-from svmqp.kernels.gram import STORED_ROWS, StoredGram
 from svmqp.solvers.finish.cholesky import CholeskyFace
 from svmqp.solvers.finish.conclusion import conclude
 from svmqp.solvers.finish.face import GRAM_ROUNDING, Block, Face, relative_residual
@@ -17,6 +16,7 @@ from svmqp.solvers.finish.orthogonal import OrthogonalFace
 from svmqp.solvers.finish.pivoting import Unbounded, optimise
 from svmqp.solvers.finish.ridge import RidgeFace
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.gram import STORED_ROWS, StoredGram
 
 #: Variables beside the free ones that the first block takes in. Each round doubles it.
 NEIGHBOURS = 256

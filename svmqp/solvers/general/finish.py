@@ -1,6 +1,6 @@
 """From a point near the optimum of a scaled QP to the optimum itself, with exact zeros and bounds.
 
-Each bound and each row has a *room* and a *force*, its multiplier. A face says which of the two is
+Each bound and each row has a *room* and a multiplier. A face says which of the two is
 0, and on it the KKT conditions are linear. They are solved with a slight pull towards the current
 point, which iterative refinement takes out again: so a singular face gives the solution nearest
 to that point. If the other of some pair comes out negative, the face was wrong there.
@@ -15,14 +15,14 @@ from scipy.linalg import lapack
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Bools, Floats, Ints, is_sparse, largest
 from svmqp.core.monitor import checkpoint
-from svmqp.kernels.gathering import gather
 from svmqp.solvers.general.boxed import Boxed
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.gathering import gather
 
-#: The pull, against entries near 1.
-PULL = 1e-11
+#: The weight of the pull, against entries near 1.
+PROXIMAL = 1e-11
 REFINEMENTS = 20
-#: A room or a force within this share of its unit, plus the rounding of its terms, is 0.
+#: A room or a multiplier within this share of its unit, plus the rounding of its terms, is 0.
 NEGLIGIBLE = 1e-12
 #: Single exchanges after which the start is taken to have been too rough.
 MAX_PIVOTS = 300
@@ -65,7 +65,7 @@ def pivot(problem: Boxed, x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _pairs(problem: Boxed, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The rooms and the forces: of the lower bounds, the upper bounds and the rows."""
+    """The rooms and the multipliers: of the lower bounds, the upper bounds and the rows."""
     gradient = problem.gradient(x, y)
     rooms = np.concatenate([x - problem.lo, problem.hi - x, problem.right - problem.M @ x])
     return rooms, np.concatenate([gradient, -gradient, y])
@@ -77,13 +77,13 @@ def _settled(problem: Boxed) -> Bools:
 
 
 def _guess(problem: Boxed, x: Floats, y: Floats) -> Bools:
-    rooms, forces = _pairs(problem, x, y)
-    return np.asarray((rooms <= np.maximum(forces, 0.0)) | _settled(problem))
+    rooms, multipliers = _pairs(problem, x, y)
+    return np.asarray((rooms <= np.maximum(multipliers, 0.0)) | _settled(problem))
 
 
 def _slacks(problem: Boxed, tight: Bools, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The one of each pair that must not be negative, and the size below which it is 0."""
-    rooms, forces = _pairs(problem, x, y)
+    rooms, multipliers = _pairs(problem, x, y)
     M, size = abs(problem.M), np.abs(x)
     gradient_terms = abs(problem.P) @ size + np.abs(problem.q) + M.T @ np.abs(y)
     terms = np.where(
@@ -91,7 +91,7 @@ def _slacks(problem: Boxed, tight: Bools, x: Floats, y: Floats) -> tuple[Floats,
         np.concatenate([gradient_terms, gradient_terms, np.zeros(len(y))]),
         np.concatenate([size, size, M @ size]),
     )
-    slacks = np.where(_settled(problem), np.inf, np.where(tight, forces, rooms))
+    slacks = np.where(_settled(problem), np.inf, np.where(tight, multipliers, rooms))
     return slacks, NEGLIGIBLE + 4 * EPS * terms
 
 
@@ -130,7 +130,7 @@ def _factorised(problem: Boxed, free: Ints, rows: Ints) -> Callable[[Floats], Fl
     from scipy.sparse.linalg import splu
 
     M, k = problem.M[rows][:, free], len(free)
-    pulls = PULL * np.append(np.ones(k), -np.ones(len(rows)))
+    pulls = PROXIMAL * np.append(np.ones(k), -np.ones(len(rows)))
     if is_sparse(problem.P):
         system = sp.block_array([[problem.P[free][:, free], M.T], [M, None]])
         try:

@@ -11,8 +11,8 @@ from scipy.linalg import blas
 from svmqp.core.arrays import Bools, Floats, Ints, largest, median
 from svmqp.core.canonical import Box
 from svmqp.core.monitor import checkpoint
-from svmqp.kernels.gram import StoredGram
 from svmqp.solvers.normal_equations import Stalled, cholesky
+from svmqp.solvers.spaces.gram import StoredGram
 from svmqp.solvers.updating import vacate
 
 #: The pull and the penalty, as multiples of a typical kernel value.

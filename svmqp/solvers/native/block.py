@@ -6,10 +6,10 @@ from svmqp.core.arrays import Floats, Ints
 from svmqp.core.canonical import Canonical
 from svmqp.core.monitor import checkpoint
 from svmqp.kernels.features import Features
-from svmqp.kernels.gram import StoredGram
 from svmqp.solvers.native.active_set import active_set
 from svmqp.solvers.native.interior import interior_point
 from svmqp.solvers.native.smo import smo
+from svmqp.solvers.spaces.gram import StoredGram
 
 #: SMO's tolerance, as a share of the decision values' spread, at which few rows are misplaced.
 TIGHT = 1e-5

@@ -7,11 +7,11 @@ import numpy as np
 from svmqp.core.arrays import Floats, is_sparse, largest
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.kernels.features import Features
-from svmqp.kernels.low_rank import nystrom
 from svmqp.solvers.native.coordinate import coordinate_descent
 from svmqp.solvers.native.decomposition import TARGET, decompose
 from svmqp.solvers.native.linear import solve_tall
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.spaces.low_rank import nystrom
 
 #: Variables up to which even a linear problem is quickest through its Gram matrix.
 SMALL = 700

@@ -3,9 +3,9 @@
 import numpy as np
 
 from svmqp.core.arrays import Floats, Ints, Matrix
-from svmqp.kernels.gathering import gather, scatter
 from svmqp.kernels.products import sum_of_rows
 from svmqp.kernels.tiling import Tiling
+from svmqp.solvers.spaces.gathering import gather, scatter
 
 #: Kernel values that are kept: 1 GiB. Memory is claimed only as rows arrive.
 CAPACITY = 2**27

@@ -11,12 +11,12 @@ from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.duplicates import duplicate_groups, first_equal_rows
 from svmqp.core.space import Space
 from svmqp.kernels.functions import RBF, Polynomial, is_built_in
-from svmqp.kernels.gram import STORED_ROWS, StoredGram, gram_coordinates, mixed
-from svmqp.kernels.products import product_cost, sum_of_rows
-from svmqp.kernels.row_cache import RowCache
-from svmqp.kernels.running import RunningProduct
+from svmqp.kernels.products import mixed, product_cost, sum_of_rows
 from svmqp.kernels.tiling import Tiling
-from svmqp.kernels.triangle import Triangle
+from svmqp.solvers.spaces.gram import STORED_ROWS, StoredGram, gram_coordinates
+from svmqp.solvers.spaces.row_cache import RowCache
+from svmqp.solvers.spaces.running import RunningProduct
+from svmqp.solvers.spaces.triangle import Triangle
 
 #: Operations in an inner product from which a kernel value is cheaper to keep than to compute.
 DEAR = 80

@@ -29,15 +29,15 @@ from svmqp.kernels.functions import (
     is_built_in,
     is_positive_by_construction,
 )
-from svmqp.kernels.gram import StoredGram
-from svmqp.kernels.tiled import TiledGram
 from svmqp.kernels.tiling import Tiling
+from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.spaces.tiled import TiledGram
 
 #: Rows up to which the whole kernel matrix is computed at once.
 SMALL_ROWS = 1200
 #: Rows up to which a kernel that may be indefinite is stored and tested whole.
 TESTED_ROWS = 4000
-#: A dent deeper than this share of the diagonal comes from values with fewer digits than float64.
+#: Curvature below minus this share of the diagonal comes from values coarser than float64.
 COARSE = 1e-10
 #: Within this many of a Gaussian kernel's widths, the rounding of x − centre does not show.
 NEAR = 16.0
@@ -64,8 +64,8 @@ def build_space(
         return space
     tiling = Tiling(kernel, bias**2)
     if type(kernel) is Precomputed:
-        space, dent = _tested(X, tiling, used, affine)
-        space.evaluator = GramEvaluator(X, tiling, X, dent)
+        space, negative = _tested(X, tiling, used, affine)
+        space.evaluator = GramEvaluator(X, tiling, X, negative)
         return space
     if is_positive_by_construction(kernel):
         return _formula(X, tiling, affine, movable)
@@ -120,16 +120,16 @@ def _require_in_range(diagonal: Floats) -> None:
 
 def _tested(
     K: Floats, tiling: Tiling, used: Ints, affine: bool
-) -> tuple[StoredGram, convexity.Dent | None]:
-    """The space of a whole matrix, with the tiling's constant, and shifted if it has a dent."""
+) -> tuple[StoredGram, convexity.NegativeCurvature | None]:
+    """The space of a whole matrix, with the tiling's constant, shifted to be convex."""
     n, K = len(K), K + tiling.constant if tiling.constant else K
     rounded = type(tiling.kernel) is Precomputed or not is_built_in(tiling.kernel)
     block = K if len(used) == n else K[np.ix_(used, used)]
-    dent = convexity.find_dent(block, used, n, affine=affine, rounded=rounded)
-    if dent is not None:
+    negative = convexity.check_block(block, used, n, affine=affine, rounded=rounded)
+    if negative is not None:
         K = K.copy()
-        K.flat[:: n + 1] -= dent.curvature
-    return StoredGram(K, _reach(K), affine), dent
+        K.flat[:: n + 1] -= negative.curvature
+    return StoredGram(K, _reach(K), affine), negative
 
 
 def _reach(K: Floats) -> Floats:
@@ -150,26 +150,30 @@ def _block(kernel: Kernel, X: Matrix, rows: Ints) -> Floats:
 def _stored(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
     """A sigmoid or a user's kernel, tested whole."""
     K = freeze(_block(tiling.kernel, X, np.arange(X.shape[0])))
-    stored, dent = _tested(K, tiling, used, affine)
+    stored, negative = _tested(K, tiling, used, affine)
     space = TiledGram(tiling, X, stored.diagonal, stored.reach, affine, stored)
-    space.evaluator = GramEvaluator(X, tiling, None if is_built_in(tiling.kernel) else K, dent)
+    space.evaluator = GramEvaluator(X, tiling, None if is_built_in(tiling.kernel) else K, negative)
     return space
 
 
 def _sampled(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
     """The same on many rows: tested in random blocks, and then probed whole."""
-    n, dents = X.shape[0], []
+    n, negatives = X.shape[0], []
     diagonal, reach = np.empty(n), np.empty(n)
     for rows in np.array_split(np.random.default_rng(0).permutation(n), 2 * n // TESTED_ROWS):
         K = _block(tiling.kernel, X, rows) + tiling.constant
         diagonal[rows], reach[rows] = K.diagonal(), _reach(K)
         if (kept := np.flatnonzero(np.isin(rows, used))).size:
             block, rounded = K[np.ix_(kept, kept)], not is_built_in(tiling.kernel)
-            dents.append(convexity.find_dent(block, rows[kept], n, affine=affine, rounded=rounded))
+            negatives.append(
+                convexity.check_block(block, rows[kept], n, affine=affine, rounded=rounded)
+            )
     sizes = np.where(reach > 0, reach**2, 1.0)
-    dent = convexity.deepest([*dents, convexity.probe(tiling, X, used, sizes, affine)])
-    if dent and -dent.curvature > COARSE * median(sizes) and n <= convexity.WHOLE_ROWS:
+    negative = convexity.most_negative(
+        [*negatives, convexity.probe(tiling, X, used, sizes, affine)]
+    )
+    if negative and -negative.curvature > COARSE * median(sizes) and n <= convexity.WHOLE_ROWS:
         return _stored(X, tiling, used, affine)  # only the whole matrix gives the least shift
     space = TiledGram(tiling, X, diagonal, reach, affine)
-    space.evaluator = GramEvaluator(X, tiling, None, dent, "sampled", affine)
+    space.evaluator = GramEvaluator(X, tiling, None, negative, "sampled", affine)
     return space

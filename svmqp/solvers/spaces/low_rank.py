@@ -6,7 +6,7 @@ from scipy.linalg import solve_triangular
 from svmqp.core.arrays import Floats
 from svmqp.core.space import Space
 from svmqp.core.threads import chunks, for_each
-from svmqp.kernels.gram import pivoted_cholesky
+from svmqp.solvers.spaces.gram import pivoted_cholesky
 
 #: Landmarks are the most independent rows of a sample this many times their number.
 OVERSAMPLING = 2

@@ -7,13 +7,11 @@ from scipy.linalg import blas, lapack
 
 from svmqp.core.arrays import EPS, Floats, Ints, Matrix, largest
 from svmqp.core.space import Space
-from svmqp.kernels.gathering import gather
-from svmqp.kernels.products import sum_of_rows
+from svmqp.kernels.products import SHORT_SUM, mixed, sum_of_rows
+from svmqp.solvers.spaces.gathering import gather
 
 #: Rows up to which a block of the kernel matrix is stored: 490 MiB.
 STORED_ROWS = 8000
-#: Terms up to which their order cannot matter to the rounding of a sum.
-SHORT_SUM = 256
 
 
 def pivoted_cholesky(K: Floats, tolerance: float) -> tuple[Floats, Ints]:
@@ -71,8 +69,3 @@ class StoredGram(Space):
 
 def gram_coordinates(K: Floats, affine: bool) -> Floats:
     return _factor_rows(K) if affine else _factor_rows(np.pad(K, (1, 0)))[1:]
-
-
-def mixed(indices: Ints) -> Ints:
-    """Shuffle a long sum. With rows sorted by class, its partial sums would dwarf the result."""
-    return np.random.default_rng(0).permutation(indices) if len(indices) > SHORT_SUM else indices
