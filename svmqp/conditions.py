@@ -61,8 +61,9 @@ class Sums:
         """
         scale = widened(self.unit + np.abs(self.values), self.terms)
         summed = self.terms + np.abs(self.constants)
-        is_noise = summed <= NOISE * largest(self.constants)
-        return np.where(is_noise, scale, np.minimum(scale, summed))
+        # Constants count only as far as some terms reach: 1e20 often means "no bound".
+        reached = min(largest(self.constants), largest(self.terms))
+        return np.where(summed <= NOISE * reached, scale, np.minimum(scale, summed))
 
     @property
     def relative(self) -> Floats:

@@ -283,3 +283,17 @@ def test_the_least_that_is_known_of_any_kernel_is_reported():
     evaluators = [Plain(np.eye(1), "tested", 0.25), Plain(np.eye(1), "sampled")]
     found = certificate_of(TWO, [-3], [-2, -3], evaluators=evaluators)
     assert (found.kernel_shift, found.convexity) == (0.25, "sampled")
+
+
+def test_a_huge_bound_that_is_never_reached_makes_no_row_noise():
+    t, E = np.r_[np.ones(3), np.full(17, 1e12)], np.eye(20)
+    form = form_of(R=np.ones(20), c=np.zeros(20), E=np.r_[E, E[-1:]], t=np.r_[t, -1e20])
+    z = np.r_[0.5, t[1:]]
+    assert set(certificate_of(form, z, np.r_[z, 0]).failures()) == {"primal feasibility"}
+
+
+def test_huge_unknowns_under_small_constants_make_no_row_noise():
+    z = np.r_[0.5, np.full(19, 1e20)]
+    form = form_of(R=np.ones(20), c=np.r_[0, -z[1:]], E=np.eye(20), t=np.r_[1, np.zeros(19)])
+    found = certificate_of(form, z, np.r_[0.5, np.zeros(19)])
+    assert found.conditions["primal feasibility"] == exactly(0.5 / 1.5)
