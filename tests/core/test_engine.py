@@ -108,6 +108,13 @@ def test_conjugate_gradients_give_what_factorisation_gives(monkeypatch):
     assert_allclose(problem.solve().alpha, direct.alpha, atol=1e-10)
 
 
+def test_conjugate_gradients_keep_the_equality_to_rounding(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(600, 20))
+    monkeypatch.setattr(rounds, "MAX_FACTORED", 10)
+    solution = svmqp.KernelDual(X, np.sign(X[:, 0]), C=10, kernel=svmqp.RBF(0.25)).solve()
+    assert solution.certificate.conditions["balance"] < 1e-12
+
+
 def test_a_face_too_large_to_store(monkeypatch):
     X, y, _ = blobs(2000, 10)
     problem = svmqp.KernelDual(X, y, C=10, kernel=svmqp.RBF(0.5))

@@ -69,6 +69,8 @@ class IterativeFace(Face):
             previous, energy = energy, float(r[free] @ step)
             direction *= energy / previous
             direction[free] += step
+            # A preconditioner keeps the equalities only to its own rounding, which would add up.
+            direction[self.anchors] -= box.sums(direction)
             response = self.block.space.dot(direction) + box.D * direction
             if (curvature := float(direction @ response)) <= 0:
                 break
