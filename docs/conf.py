@@ -10,6 +10,7 @@ project = html_title = "svmqp"
 release = installed_version("svmqp")
 
 extensions = [
+    "derivation",
     "mathml",
     "myst_parser",
     "sphinx.ext.autodoc",

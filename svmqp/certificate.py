@@ -1,32 +1,41 @@
-"""Decide whether a point is optimal, from the data and the problem as stated.
+"""Decide whether an answer is optimal, from the data and the primal as it was declared.
 
-Every built-in formulation has f = w·φ(x) + b, and one or two constraints on each row, such as
-y·f ≥ 1. By how much one fails is its *shortfall*, here 1 − y·f. The problem is::
+With functions w and a vector z of variables, every formulation and every QP is::
 
-    minimise  ½‖w‖² + Σ cost·ξ  subject to  shortfall ≤ ξ,  ξ ≥ 0
+    minimise    ½ r‖w‖² + g·w(X) + ½ zᵀRz + cᵀz
+    subject to  S w(X) + Ez ≥ t  (or = t),    some z ≥ 0
 
-or a variant with ξ², a budget for Σξ, or a ρ or ε that is unknown too. Each constraint has a
-multiplier α and a side ±1, and u = Σ side·α is a row's coefficient in w = Σ uᵢφ(xᵢ).
+Each function is a *part* of the program, with its own kernel φ(x)·φ(x′) and its own r, g and S.
+A row has a multiplier α and a *room*, S w(X) + Ez − t. An entry of z has a *reduced cost*,
+Rz + c − Eᵀα. Beside w = Σ uᵢφ(xᵢ) for u = (Sᵀα − g)/r, the KKT conditions are symmetric:
 
-Nothing here knows a solver. An evaluator sums f afresh on every row, the formulation's *claim*
-gives the shortfalls and costs, and one function below measures each condition.
+- A row has room ≥ 0 and α ≥ 0, and one of the two is 0. An equality has room 0.
+- An entry has z ≥ 0 and reduced cost ≥ 0, and one of the two is 0. A free one has reduced cost 0.
 
-Each residual is measured on a scale of its own: the unit of its row or constraint, plus the
-rounding of its own terms. So no far row, wild target or heavy weight can hide another's error.
+In the soft margin, z is (b, ξ). A room is y·f − 1 + ξ, the reduced cost of ξ is C − α, and that of
+b is −Σyα.
+
+There are three steps, which ``declared/judging.py`` takes. :func:`evaluate` sums each w(X) afresh,
+:func:`measure` sums the rooms and reduced costs, and :func:`certify` tests them. A zero in α or z
+must be exact. A room or a reduced cost must be 0 to within the tolerance, on a scale of its own
+from :mod:`svmqp.scales`. Nothing here knows a solver, a loss or the derived dual.
+
+A sum's ``terms`` is the sum of its summands' sizes. Rounding errs by about EPS times that, and a
+scale allows for it by including TERM_SHARE times as much.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, TINY, Floats, Frozen, largest, norm, typical
+from svmqp.core.arrays import EPS, TINY, Bools, Floats, Frozen, largest, norm, typical
 from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
 from svmqp.core.ownership import ReadOnlyDict
-from svmqp.core.point import Claim, Point
-from svmqp.core.protocols import Formulation
 from svmqp.core.units import TERM_SHARE
+from svmqp.program.form import Answer, Form, interleaved
 
 DEFAULT_TOL = 1e-9
 #: The share of its terms in the scale of an entry of w = Σ uᵢφ(xᵢ). At 1e-9 it allows 2,200
@@ -37,6 +46,8 @@ DECISION_SLACK = 10
 #: What the bound on w's error allows for: roundings of a sum's terms, and of the two objectives.
 SUM_ROUNDINGS = 4
 OBJECTIVE_ERROR = 2 * SUM_ROUNDINGS * EPS
+#: From the most to the least that is known.
+CONVEXITIES: tuple[Convexity, ...] = ("by construction", "tested", "sampled")
 
 
 @dataclass(frozen=True)
@@ -48,17 +59,15 @@ class Certificate:
     primal, dual : float
         The two objective values.
     gap : float
-        abs(primal − dual) / abs(primal). The divisor is never less than 2⁻¹⁸ · Σα · unit, where the
-        unit is 1 for a margin and the targets' spread for a tube. A declared program adds its
-        variables to that sum, each times the unit of its reduced cost.
+        abs(primal − dual) / abs(primal). The divisor is never less than 2⁻¹⁸ times the sum of the
+        multipliers and the variables, each times the scale of its own condition.
     conditions : dict of str to float
         Each KKT condition's worst relative residual.
     rounding : float
-        The relative error that rounding may have put in the objective, or a tenth of that in
-        any one decision value. It must be within the tolerance too, or the rest would mean little.
-        A declared program has each constraint and reduced cost here in place of the objective.
+        The relative error that rounding may have put in the objective, or one tenth of the
+        worst in any decision value. It must be within the tolerance too, or the rest means little.
     w_error : float
-        An upper bound on ‖w − w*‖.
+        An upper bound on ‖w − w*‖, if the optimal multipliers add up to no more than these.
     kernel_shift : float
         δ, if the Gram matrix was convex only to within its own rounding, and otherwise 0. The
         optimum is that of K + δI, with the least δ that makes the problem convex.
@@ -93,165 +102,213 @@ class Certificate:
         return f"at this precision the answer misses tol = {tol:g} ({missed})"
 
 
-@dataclass(frozen=True, eq=False)
-class Assessment(Frozen):
-    """A certificate, and what was computed on the way to it."""
+class Summed(NamedTuple):
+    """One function of an answer, summed afresh."""
 
-    certificate: Certificate
-    #: f − problem.offset on the training rows.
-    f: Floats
-    #: A row for each side, and a column for each row of the data.
-    shortfall: Floats
-    slack: Floats
-    #: Per row, the shortfall that counts as zero.
-    tie: Floats
-    #: ‖w‖², with the square of a penalised intercept.
-    norm_squared: float
+    evaluator: Evaluator
+    outputs: list[Evaluation]
+    #: w(X), flattened row by row, and the size of the terms in each value.
+    values: Floats
+    terms: Floats
+    #: ‖w‖² for the answer's own w, and for the one that its multipliers give.
+    square: float
+    dual_square: float
+
+
+class Sums(NamedTuple):
+    """The rooms or the reduced costs."""
+
+    values: Floats
+    terms: Floats
+
+
+class Measured(NamedTuple):
+    functions: Sequence[Summed]
+    room: Sums
+    reduced_cost: Sums
+    #: The part of the rooms' terms that is in S w(X).
+    function_terms: Floats
+
+
+class Scales(NamedTuple):
+    """What each room and each reduced cost is a share of."""
+
+    room: Floats
+    reduced_cost: Floats
+    #: Per row, by what factor the terms of its decision value exceed the size that matters.
+    cancellation: Floats
+    #: The natural size of a function's values.
     unit: float
 
 
-def certify(
-    problem: Formulation, evaluator: Evaluator, point: Point
-) -> tuple[Assessment, Evaluation]:
-    """Measure the KKT conditions and the duality gap at a point, from a new sum of its f."""
-    alpha = point.alpha
-    u = (problem.sides * alpha).sum(axis=0)
-    found = evaluator(u, point.w)
-    f, used = found.values + point.b, problem.weights > 0
-    # Where a problem has no unit of its own, the claim takes the typical size of f's terms.
-    claim = problem.claim(point, f, typical(found.kernel_terms[used]))
-    terms = found.terms + abs(point.b) + np.abs(f)
-    scale = claim.unit + TERM_SHARE * terms
-    tie = DEFAULT_TOL * scale
-    slack = _slack(claim, alpha, tie)
+def evaluate(
+    form: Form, evaluators: Sequence[Evaluator], alpha: Floats, ws: Sequence[Floats | None]
+) -> list[Summed]:
+    """Step 1. Each function comes from its w where the answer has one, and otherwise from α."""
+    functions = []
+    for part, evaluator, w in zip(form.parts, evaluators, ws, strict=True):
+        u = np.ascontiguousarray(part.coef(alpha).T)
+        outputs = [evaluator(u[k], None if w is None else w[:, k].copy()) for k in range(len(u))]
+        values, terms = (
+            interleaved([f.values for f in outputs]),
+            interleaved([f.terms for f in outputs]),
+        )
+        squares = [_squares(coef, output) for coef, output in zip(u, outputs, strict=True)]
+        given, implied = sum(x for x, _ in squares), sum(x for _, x in squares)
+        functions.append(Summed(evaluator, outputs, values, terms, given, implied))
+    return functions
 
-    # The level (ρ, ε or a budget's C) is at least 0. And b is 0, unless it is free: a
-    # penalised intercept is an entry of w.
-    stray = max(-point.level, 0.0 if problem.intercept == "free" else abs(point.b))
+
+def _squares(u: Floats, f: Evaluation) -> tuple[float, float]:
+    if f.normals is None:  # w has no entries of its own, and ‖w‖² = uᵀKu
+        return (float(u @ f.values),) * 2
+    return float(f.normals.given @ f.normals.given), float(f.normals.implied @ f.normals.implied)
+
+
+def measure(form: Form, functions: Sequence[Summed], answer: Answer) -> Measured:
+    """Step 2. The sums, and beside each the same sum of its terms' sizes."""
+    z, alpha, abs_E = answer.z, answer.alpha, form.E_blocks.sizes()
+    function_terms, z_sizes = np.zeros(len(alpha)), np.abs(z)
+    for part, f in zip(form.parts, functions, strict=True):
+        function_terms += part.S_blocks.sizes().dot(f.terms)
+    room = Sums(rooms(form, [f.values for f in functions], z), function_terms + abs_E.dot(z_sizes))
+    cost_terms = form.R_blocks.sizes().dot(z_sizes) + abs_E.tdot(np.abs(alpha))
+    return Measured(functions, room, Sums(reduced_costs(form, answer), cost_terms), function_terms)
+
+
+def rooms(form: Form, values: Sequence[Floats], z: Floats) -> Floats:
+    """S w(X) + Ez − t."""
+    total = form.E_blocks.dot(z) - form.t
+    for part, f in zip(form.parts, values, strict=True):
+        total += part.S_blocks.dot(f)
+    return total
+
+
+def reduced_costs(form: Form, answer: Answer) -> Floats:
+    """Rz + c − Eᵀα."""
+    return form.R_blocks.dot(answer.z) + form.c - form.E_blocks.tdot(answer.alpha)
+
+
+def certify(form: Form, answer: Answer, found: Measured, scales: Scales) -> Certificate:
+    """Step 3. The KKT conditions and the duality gap."""
+    z, alpha, functions = answer.z, answer.alpha, found.functions
+    room, cost = found.room.values / scales.room, found.reduced_cost.values / scales.reduced_cost
+    inequality, signed = ~form.equal, form.nonneg
+    in_w = [_stationarity(f.normals) for x in functions for f in x.outputs if f.normals]
     conditions = {
-        "primal feasibility": _primal_feasibility(claim, slack, scale, stray),
-        "dual feasibility": _dual_feasibility(claim, alpha),
-        "stationarity": stationarity(found.normals),
-        "complementary slackness": _complementary_slackness(claim, alpha, slack, scale),
-        **_balances(claim, alpha),
+        "primal feasibility": _worst(_misses(form, room), _wrong_sign(z, signed)),
+        "dual feasibility": _worst(np.minimum(cost[signed], 0.0), _wrong_sign(alpha, inequality)),
+        "stationarity": _worst(cost[~signed], *in_w),
+        "complementary slackness": _worst(
+            _both_positive(room, alpha, inequality), _both_positive(cost, z, signed)
+        ),
     }
-    if claim.budget is not None:
-        conditions["budget"] = _budget(claim.budget, slack, terms)
-
-    norm_squared, primal, dual = _objectives(claim, alpha, slack, u, found)
-    # The gap is a sum of products α·room, so it cannot be known better than those.
-    size = max(abs(primal), TERM_SHARE * float(np.abs(alpha).sum()) * claim.unit, TINY)
-    noise = EPS * terms * used
-    certificate = Certificate(
+    primal = primal_objective(form, z, [f.values for f in functions], [f.square for f in functions])
+    dual = dual_objective(form, answer, [f.dual_square for f in functions])
+    # The gap is Σ α·room + Σ z·(reduced cost), so it cannot be known better than those products.
+    products = float(np.abs(alpha) @ scales.room + np.abs(z) @ scales.reduced_cost)
+    size = max(abs(primal), TERM_SHARE * products, TINY)
+    return Certificate(
         primal,
         dual,
         gap=abs(primal - dual) / size,
         conditions=ReadOnlyDict(conditions),
-        rounding=_rounding(noise, np.maximum(np.abs(f), claim.unit), u / size),
-        w_error=_w_error(claim, alpha, slack, noise, abs(primal - dual) + OBJECTIVE_ERROR * size),
-        kernel_shift=evaluator.kernel_shift,
-        convexity=evaluator.convexity,
-    )
-    return Assessment(certificate, f, claim.shortfall, slack, tie, norm_squared, claim.unit), found
-
-
-def _slack(claim: Claim, alpha: Floats, tie: Floats) -> Floats:
-    """ξ: the shortfall, or the ξ that α implies if the two differ by no more than a tie.
-
-    Priced at a huge C, a shortfall that is only rounding would swamp the objective. What ξ leaves
-    uncovered counts as infeasibility.
-    """
-    needed = np.maximum(claim.shortfall, 0.0)
-    if claim.squared:
-        paid = _paid_slack(claim, alpha)
-        slack = np.where(np.abs(needed - paid) <= tie, paid, needed)
-    else:
-        slack = np.where((alpha < claim.cost) & (needed <= tie), 0.0, needed)
-    return np.where(np.isinf(claim.cost), 0.0, slack)
-
-
-def _paid_slack(claim: Claim, alpha: Floats) -> Floats:
-    """α/2C, the slack that a multiplier calls for under the squared loss."""
-    return np.asarray(
-        np.divide(alpha, 2 * claim.cost, out=np.zeros_like(alpha), where=claim.cost > 0)
+        rounding=_rounding(found, scales, alpha / size),  # a room moves the objective by α
+        w_error=_w_error(form, answer, found, abs(primal - dual) + OBJECTIVE_ERROR * size),
+        kernel_shift=max((f.evaluator.kernel_shift for f in functions), default=0.0),
+        convexity=max(
+            (f.evaluator.convexity for f in functions), key=CONVEXITIES.index, default="tested"
+        ),
     )
 
 
-def _primal_feasibility(claim: Claim, slack: Floats, scale: Floats, stray: float) -> float:
-    """Slack covers every shortfall, and none of b, ρ, ε or a budget's C strays from its range."""
-    uncovered = np.maximum(claim.shortfall - slack, 0.0)
-    return max(largest(uncovered / scale), stray / claim.unit)
+def _worst(*residuals: Floats) -> float:
+    return largest(np.concatenate(residuals))
 
 
-def _dual_feasibility(claim: Claim, alpha: Floats) -> float:
-    """0 ≤ α ≤ C. A multiplier is its own unit, since bounds can be met exactly."""
-    cap = np.where(claim.cost > 0, np.inf, 0.0) if claim.squared else claim.cost
-    return largest((alpha - alpha.clip(0.0, cap)) / (np.abs(alpha) + TINY))
+def _misses(form: Form, room: Floats) -> Floats:
+    """By how much each row is broken."""
+    return np.where(form.equal, room, np.minimum(room, 0.0))
 
 
-def stationarity(normals: Normals | None) -> float:
-    """The given w is Σ uᵢφ(xᵢ), entry by entry. Without explicit features, that defines it."""
-    if normals is None:
-        return 0.0
+def _wrong_sign(values: Floats, signed: Bools) -> Floats:
+    """1 for each negative entry: a sign can be met exactly."""
+    return np.sign(values[signed & (values < 0)])
+
+
+def _both_positive(values: Floats, partners: Floats, signed: Bools) -> Floats:
+    """The rooms or reduced costs that are positive although their partner is too."""
+    return np.maximum(values[signed & (partners > 0)], 0.0)
+
+
+def _stationarity(normals: Normals) -> Floats:
+    """The given w less Σ uᵢφ(xᵢ), entry by entry."""
     # In a feature that the support does not have, w is held to the rounding of a typical one.
     floor = EPS * typical(normals.terms) / TERM_SHARE + TINY
     scale = np.abs(normals.given) + COLUMN_SHARE * normals.terms + floor
-    return largest((normals.given - normals.implied) / scale)
+    return (normals.given - normals.implied) / scale
 
 
-def _complementary_slackness(claim: Claim, alpha: Floats, slack: Floats, scale: Floats) -> float:
-    """A row with α > 0 has no room to spare, and all slack is paid for in full."""
-    room = (slack - claim.shortfall) * (alpha > 0)
-    if claim.squared:
-        unpaid = np.abs(slack - _paid_slack(claim, alpha)) * (claim.cost > 0)
-    else:
-        unpaid = slack * (alpha < claim.cost)
-    return largest(np.maximum(room, unpaid) / scale)
+def primal_objective(
+    form: Form, z: Floats, values: Sequence[Floats], squares: Sequence[float]
+) -> float:
+    """The objective, given each function's w(X) and ‖w‖²."""
+    total = form.constant + z @ form.R_blocks.dot(z) / 2 + form.c @ z
+    for part, f, square in zip(form.parts, values, squares, strict=True):
+        total += part.r * square / 2 + part.g @ f
+    return float(total)
 
 
-def _balances(claim: Claim, alpha: Floats) -> dict[str, float]:
-    """The dual's equalities, in units of a typical multiplier."""
-    scale = typical(alpha) + TERM_SHARE * float(np.abs(alpha).sum()) + TINY
-    return {name: abs(residual) / scale for name, residual in claim.balances.items()}
+def dual_objective(form: Form, answer: Answer, squares: Sequence[float]) -> float:
+    """The Lagrangian's least value, if z is stationary and these are the multipliers' ‖w‖²."""
+    total = form.constant - answer.z @ form.R_blocks.dot(answer.z) / 2 + form.t @ answer.alpha
+    return float(
+        total - sum(p.r * square / 2 for p, square in zip(form.parts, squares, strict=True))
+    )
 
 
-def _budget(budget: float, slack: Floats, terms: Floats) -> float:
-    """Σξ = B: more is infeasible, and with less a wider margin would do."""
-    scale = max(budget, 1.0) + TERM_SHARE * float((terms * (slack > 0)).sum())
-    return abs(float(slack.sum()) - budget) / scale
+def _rounding(found: Measured, scales: Scales, sensitivities: Floats) -> float:
+    """An estimate of the relative rounding error that the tests above cannot see."""
+    # A room's scale allows for the rounding of w(X), but that would be in every prediction too.
+    in_functions = scales.cancellation / DECISION_SLACK
+    terms = found.room.terms + found.function_terms  # w(X) is in the norm as well
+    in_objective = norm(terms * sensitivities) / 4  # a typical error is a quarter of EPS
+    in_sums = (
+        _beyond_allowance(found.room, scales.room),
+        _beyond_allowance(found.reduced_cost, scales.reduced_cost),
+    )
+    return EPS * _worst(in_functions, np.array([in_objective]), *in_sums)
 
 
-def _objectives(
-    claim: Claim, alpha: Floats, slack: Floats, u: Floats, found: Evaluation
-) -> tuple[float, float, float]:
-    """‖w‖², the primal objective and the dual one."""
-    if found.normals is None:
-        norm_squared = dual_norm_squared = u @ found.values
-    else:
-        w, implied = found.normals.given, found.normals.implied
-        norm_squared, dual_norm_squared = w @ w, implied @ implied
-    primal = norm_squared / 2 + claim.primal_terms
-    dual = claim.dual_terms - dual_norm_squared / 2
-    price = np.where(np.isinf(claim.cost), 0.0, claim.cost)
-    if claim.squared:
-        primal += (price * slack**2).sum()
-        dual -= (alpha * _paid_slack(claim, alpha)).sum() / 2
-    elif claim.budget is None:
-        primal += (price * slack).sum()
-    return float(norm_squared), float(primal), float(dual)
+def _beyond_allowance(sums: Sums, scale: Floats) -> Floats:
+    """The terms of the sums whose scale does not allow for them. Such a sum may be 0 by luck."""
+    shares = sums.terms / scale
+    return shares[shares > 1 / TERM_SHARE]
 
 
-def _rounding(noise: Floats, sizes: Floats, sensitivities: Floats) -> float:
-    """An estimate of the relative rounding error: in a row's f, or through f in the objective."""
-    in_objective = norm(noise * sensitivities) / 4  # a typical error is a quarter of EPS
-    return max(largest(noise / sizes) / DECISION_SLACK, in_objective)
+def _w_error(form: Form, answer: Answer, found: Measured, gap: float) -> float:
+    """½r‖w − w*‖² is at most the gap, once each miss is charged at its multiplier's price."""
+    if not form.parts:
+        return 0.0
+    for sums, prices in ((found.room, answer.alpha), (found.reduced_cost, answer.z)):
+        gap += float(np.abs(prices) @ (np.abs(sums.values) + SUM_ROUNDINGS * EPS * sums.terms))
+    # At the optimum, the most broken row may have a multiplier as large as all these together.
+    gap += largest(_misses(form, found.room.values)) * float(np.abs(answer.alpha).sum())
+    return math.sqrt(2 * gap / min(part.r for part in form.parts))
 
 
-def _w_error(claim: Claim, alpha: Floats, slack: Floats, noise: Floats, gap: float) -> float:
-    """The objective is strongly convex in w, so ½‖w − w*‖² is at most a feasible point's excess.
+@dataclass(frozen=True, eq=False)
+class Assessment(Frozen):
+    """What a formulation's solution keeps of all this. Stored estimators name this class."""
 
-    A row that may miss its constraint is repaired at no more than the price of a multiplier.
-    """
-    missed = np.maximum(claim.shortfall + SUM_ROUNDINGS * noise, 0.0) - slack
-    price = np.minimum(claim.cost, np.abs(alpha).sum())
-    return math.sqrt(2 * (gap + float((np.maximum(missed, 0.0) * price).sum())))
+    certificate: Certificate
+    #: f − problem.offset on the training rows.
+    f: Floats
+    #: How far each constraint is from holding without slack, such as 1 − y·f. It has a row for
+    #: each side, and a column for each row of the data.
+    shortfall: Floats
+    slack: Floats
+    #: Per row, the shortfall that counts as zero.
+    tie: Floats
+    norm_squared: float
+    unit: float

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.certificate import DEFAULT_TOL, Certificate
-from svmqp.conditions import certify, measure
+from svmqp import scales
+from svmqp.certificate import DEFAULT_TOL, Certificate, certify, measure
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen
 from svmqp.core.errors import InfeasibleError, NotCertifiedError, SVMQPError, UnboundedError
 from svmqp.core.monitor import watching
 from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.program import foreign
+from svmqp.program.blocks import BlockMatrix
 from svmqp.program.form import Answer, Form
 from svmqp.solvers.general import route, witness
 
@@ -104,7 +105,8 @@ class QP(QuadraticProgram):
             form = _as_form(qp, self.constant)
             for result in route.candidates(qp):
                 answer = Answer(result.x, np.append(result.ineq_dual, result.eq_dual))
-                last = certify(form, [], answer, measure(form, [], answer))
+                found = measure(form, [], answer)
+                last = certify(form, answer, found, scales.of_program(form, answer, found))
                 if not last.failures(tol):
                     value = -last.primal if self.maximised else last.primal
                     parts = result.x, result.ineq_dual, result.eq_dual
@@ -130,7 +132,8 @@ def _as_form(qp: QuadraticProgram, constant: float) -> Form:
     E = -sp.vstack([sp.csr_array(qp.G), sp.csr_array(qp.A)], format="csr")
     E.eliminate_zeros()
     free, equal = np.zeros(len(qp.q), dtype=bool), np.arange(E.shape[0]) >= len(qp.h)
-    return Form((), qp.P, qp.q, constant, E, -np.append(qp.h, qp.b), free, equal, {}, {})
+    R, E = BlockMatrix.of(qp.P), BlockMatrix.of(E)
+    return Form((), R, qp.q, constant, E, -np.append(qp.h, qp.b), free, equal, {}, {})
 
 
 def no_optimum(

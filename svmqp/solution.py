@@ -12,10 +12,11 @@ from svmqp.analysis.uniqueness import coefficient_range
 from svmqp.certificate import Assessment, Certificate
 from svmqp.core.arrays import Floats, Frozen, Ints, freeze
 from svmqp.core.point import Point
-from svmqp.core.protocols import Formulation
 from svmqp.core.qp import QPResult
 from svmqp.core.typesetting import aligned, as_html
 from svmqp.kernels.decision import DecisionFunction, FittedFunction
+from svmqp.program.form import Answer
+from svmqp.protocols import Formulation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -152,8 +153,7 @@ class Solution(Frozen):
         """‖w‖ in feature space."""
         if self._w is not None:
             return float(np.linalg.norm(self._w))
-        squared = self.assessment.norm_squared - self.problem.intercept_penalty(self.b)
-        return math.sqrt(max(squared, 0.0))
+        return math.sqrt(max(self.assessment.norm_squared, 0.0))
 
     @property
     def margin(self) -> float:
@@ -203,17 +203,20 @@ class Solution(Frozen):
             raise AttributeError(f"{type(self.problem).__name__} has no {name}.")
         return scalars[name]
 
+    @property
+    def answer(self) -> Answer:
+        """The optimum as values for the declaration's variables and multipliers."""
+        point = replace(self.point, b=self.b, w=self._w)
+        return self.problem.margins.with_slack(point, self.assessment.slack)
+
     def __getitem__(self, name: str) -> Any:
-        """A value by the name that a declaration gives it. "w" is w·φ(x), without b."""
-        f, stars = self.function, ("", "_star")[: len(self.problem.sides)]
-        without_b = replace(f, b=f.b - (self.b - f.offset), offset=0.0)
-        w = FittedFunction(self.problem.X, self.dual_coef, (without_b,), (), self._w)
-        values: dict[str, Any] = {"w": w, "b": self.b, **self.problem.scalars(self)}
-        for star, alpha, slack in zip(stars, self.point.alpha, self.assessment.slack, strict=True):
-            values |= {f"alpha{star}": _own(alpha), f"xi{star}": _own(slack)}
-        if name not in values:
-            raise KeyError(f"The problem has no {name!r}. Its names are: {', '.join(values)}.")
-        return values[name]
+        """A value by the name that the declaration gives it. "w" is w·φ(x), without b."""
+        form = self.problem.margins.form
+        if name == "w":
+            f = self.function
+            without_b = replace(f, b=f.b - (self.b - f.offset), offset=0.0)
+            return FittedFunction(self.problem.X, self.dual_coef, (without_b,), (), self._w)
+        return form.value(self.answer, name)
 
     __iter__ = None
 
@@ -230,10 +233,10 @@ class Solution(Frozen):
 
     def alpha_bounds(self) -> tuple[Floats, Floats]:
         """Per row, the least and the greatest α over all optima; in regression, α − α*."""
-        problem, assessment = self.problem, self.assessment
-        canonical = problem.canonical(problem.space(), self.point.level)
-        tied = (np.abs(assessment.shortfall) <= assessment.tie).ravel()[problem.variables()]
-        low, high = coefficient_range(canonical, problem.to_variables(self.point.alpha), tied)
+        problem, reduction, assessment = self.problem, self.problem.reduction, self.assessment
+        canonical = reduction.canonical(reduction.space(), self.point.level)
+        tied = (np.abs(assessment.shortfall) <= assessment.tie).ravel()[reduction.source]
+        low, high = coefficient_range(canonical, reduction.to_variables(self.point.alpha), tied)
         if len(problem.sides) == 2:
             return low, high
         negative = problem.sides[0] < 0

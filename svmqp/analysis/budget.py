@@ -19,7 +19,7 @@ from svmqp.core.duplicates import duplicate_groups
 from svmqp.kernels.functions import RBF
 from svmqp.solvers.exact import Step, exact_optimum
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.spaces.tiled import TiledGram
+from svmqp.solvers.spaces.on_demand import OnDemandGram
 
 MAX_TRIALS = 200
 #: Secant steps before a slower and surer search takes over, and the most that one may change C.
@@ -157,7 +157,7 @@ class SlackCurve:
     def known_least(self) -> float | None:
         """A Gaussian kernel fits any labels, so only equal rows of both classes need slack."""
         space, box = self.unit.space, self.unit.box
-        if not (isinstance(space, TiledGram) and type(space.tiling.kernel) is RBF):
+        if not (isinstance(space, OnDemandGram) and type(space.tiling.kernel) is RBF):
             return None
         groups = duplicate_groups(space.X)[self.unit.rows]
         return 2 * float(

@@ -112,9 +112,11 @@ def unseen_part(reference: Reference, w: Floats, tol: float) -> Residual:
     if norm(step) <= tol * length or not reference.near.any():
         return Residual(norm(step) / length, 0.0)
     X = problem.X[np.flatnonzero(reference.near)]
-    if problem.movable:  # or the rounding of a constant column's mean would pass for a direction
+    if (
+        problem.margins.movable
+    ):  # or the rounding of a constant column's mean would pass for a direction
         X = shifted(X, exact_shift(X))
-    mean = np.asarray(X.mean(axis=0)).ravel() * problem.movable
+    mean = np.asarray(X.mean(axis=0)).ravel() * problem.margins.movable
     if X.shape[0] * X.shape[1] <= DIRECT_ENTRIES:
         rows = scipy.linalg.orth((dense(X) - mean).T, rcond=64 * EPS)
         return Residual(norm(step - rows @ (step @ rows)) / length, 0.0)

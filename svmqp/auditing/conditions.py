@@ -1,43 +1,90 @@
-"""Feasibility and complementary slackness of multipliers that need not be exact.
+"""Where a candidate stands in its problem, by the certificate's own rooms and reduced costs."""
 
-Another solver's α is seldom exactly 0 or exactly C, and no threshold can say which it meant. So
-a row is off by the smaller of two distances: its multiplier from the value that its position
-calls for, and its position from the margin. Each is a share of its own unit.
-"""
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmqp.auditing.slackness import Shares, slackness
 from svmqp.auditing.units import Residual, Units
+from svmqp.certificate import dual_objective, primal_objective, reduced_costs, rooms
 from svmqp.core.arrays import Floats, largest, typical
-from svmqp.core.point import Claim, Point
+from svmqp.core.point import Point
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
-from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
-from svmqp.formulations.one_class import OneClass
+from svmqp.program.form import Answer
 
 BOUNDS, TUBE = "bounds on α", "ε = 0 or Σ(α + α*) = Cνn"
 
 
-def claim_of(
-    problem: Problem, space: Space, alpha: Floats | None, f: Floats, b: float, level: float
-) -> Claim:
-    """What the problem requires of an answer, given f − offset and its ρ, ε or C."""
-    alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
-    terms = space.terms((problem.sides * alpha).sum(axis=0), None)[problem.weights > 0]
-    return problem.claim(Point(alpha, None, b, level), f, typical(terms))
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A candidate with the least slack that it needs."""
 
+    problem: Problem
+    point: Point
+    #: f − offset on the training rows.
+    f: Floats
 
-def loss(claim: Claim, price: Floats) -> float:
-    """The primal objective, less its norm."""
-    slack = claim.shortfall.clip(0)
-    return float((price * (slack**2 if claim.squared else slack)).sum()) + claim.primal_terms
+    @staticmethod
+    def of(problem: Problem, alpha: Floats | None, f: Floats, b: float, level: float) -> "Standing":
+        alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
+        return Standing(problem, Point(alpha, None, b, level), f)
+
+    @property
+    def shortfall(self) -> Floats:
+        return self.problem.margins.shortfall(self.f, self.point.level)
+
+    @property
+    def prices(self) -> Floats:
+        return self.problem.margins.prices(self.point.level)
+
+    @property
+    def answer(self) -> Answer:
+        return self.problem.margins.with_slack(self.point, self.shortfall)
+
+    @property
+    def room(self) -> Floats:
+        """It is negative only on a hard margin, or in a budget's row."""
+        # f has b in it already, and taking that out again would lose digits.
+        z = replace(self, point=replace(self.point, b=0.0)).answer.z
+        margins = self.problem.margins
+        room = rooms(margins.form, [self.f], z)
+        room[: margins.size][margins.on_rows(z).ravel() > 0] = 0.0  # but for the slack's rounding
+        return room
+
+    def height(self, space: Space) -> float:
+        """The problem's own unit."""
+        u, used = (self.problem.sides * self.point.alpha).sum(axis=0), self.problem.weights > 0
+        return self.problem.unit(self.point, lambda: typical(space.terms(u, None)[used]))
+
+    def primal(self, norm_squared: float) -> float:
+        return primal_objective(self.problem.margins.form, self.answer.z, [self.f], [norm_squared])
+
+    def dual(self, norm_squared: float) -> float:
+        margins, total = self.problem.margins, float((self.problem.sides * self.point.alpha).sum())
+        stationary = margins.answer(replace(self.point, b=margins.bias**2 * total), self.f)
+        return dual_objective(margins.form, stationary, [norm_squared])
+
+    def slackness(self, units: Units) -> Floats:
+        """Per constraint, by what share it or its slack breaks the KKT conditions."""
+        margins, answer = self.problem.margins, self.answer
+        form, size = margins.form, margins.size
+        of_alpha, of_room = np.ones((2, len(form.t)))
+        of_alpha[:size], of_room[:size] = units.alpha[margins.rows], units.f[margins.rows]
+        of_z, of_cost = np.ones((2, len(form.c)))
+        for rows, columns, *_ in margins.slacks:
+            of_z[columns], of_cost[columns] = of_room[rows], of_alpha[rows]
+        cost = reduced_costs(form, answer) / np.maximum(of_cost, form.curvature * of_z)
+        shares = Shares(answer.alpha / of_alpha, self.room / of_room, answer.z / of_z, cost)
+        of_rows, of_slack = slackness(form, shares)
+        broken = np.maximum(of_rows, -shares.room)[:size].reshape(margins.slope.shape)
+        return np.maximum(broken, margins.on_rows(of_slack))
 
 
 def caps(problem: Problem, level: float) -> Floats:
     """The upper bound on each row's multipliers."""
-    cost = problem.cost(level)
-    return np.where(cost > 0, np.inf, 0.0) if problem.loss == "squared" else cost
+    return np.asarray(problem.margins.bounds(level)[1][0])
 
 
 def out_of_bounds(problem: Problem, alpha: Floats, level: float) -> Floats:
@@ -58,29 +105,18 @@ def feasibility(
     problem: Problem, alpha: Floats, level: float, unit: Floats, rounding: float
 ) -> dict[str, Residual]:
     """Each constraint of the dual. ``rounding`` is that of a sum of all the multipliers."""
-    sums: dict[str, float] = {}
-    if problem.movable:
-        name = "Σ(α − α*) = 0" if len(alpha) == 2 else "Σyα = 0"
-        sums[name] = abs(float((problem.sides * alpha).sum()))
-    if isinstance(problem, NuClassification | OneClass):
-        sums["Σα = νn"] = abs(float(alpha.sum()) - problem.total)
-    if isinstance(problem, NuRegression):
-        sums["Σ(α + α*) ≤ Cνn"] = max(float(alpha.sum()) - problem.total, 0.0)
+    margins, sums = problem.margins, dict[str, float]()
+    standing = Standing.of(problem, alpha, np.zeros(problem.n), 0.0, level)
+    cost = reduced_costs(margins.form, standing.answer)
+    if margins.intercept and margins.affine:
+        balance = "Σ(α − α*) = 0" if len(alpha) == 2 else "Σyα = 0"
+        sums[balance if margins.movable else "Σα = νn"] = abs(cost[margins.intercept.column])
+    if margins.level and isinstance(problem, NuRegression):
+        sums["Σ(α + α*) ≤ Cνn"] = max(-cost[margins.level.column], 0.0)
+    elif margins.level:  # ρ > 0 at any optimum that is of use
+        sums["Σα = νn"] = abs(cost[margins.level.column])
     least = float(unit.min())
     return {
         BOUNDS: Residual(out_of_bounds(problem, alpha, level).max(axis=0) / unit, 0.0),
-        **{name: Residual(miss / least, rounding / least) for name, miss in sums.items()},
+        **{name: Residual(float(miss) / least, rounding / least) for name, miss in sums.items()},
     }
-
-
-def slackness(claim: Claim, alpha: Floats, units: Units) -> Floats:
-    """Per constraint, by what share complementary slackness is broken."""
-    shortfall, cost = claim.shortfall, claim.cost
-    if claim.squared:
-        price = np.where(np.isfinite(cost), cost, 0.0)
-        paid = np.divide(alpha, 2 * price, out=np.zeros_like(alpha), where=price > 0)
-        wanted = np.where(np.isinf(cost) & (shortfall > 0), np.inf, 2 * price * shortfall.clip(0))
-        shortfall = shortfall - paid
-    else:
-        wanted = np.where(shortfall > 0, cost, 0.0)
-    return np.minimum(np.abs(alpha - wanted) / units.alpha, np.abs(shortfall) / units.f)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp.auditing import conditions
+from svmqp.auditing.conditions import Standing
 from svmqp.auditing.evidence import Measures, Offender, Rows
 from svmqp.auditing.measuring import DECISION, INTERCEPT, KKT, NORMAL, SPAN, Measurement
 from svmqp.auditing.reference import Reference
-from svmqp.core.arrays import Floats, largest
-from svmqp.core.point import Claim
+from svmqp.core.arrays import largest
 from svmqp.formulations.base import Problem
 from svmqp.formulations.regressor import Regressor
 
@@ -19,28 +19,19 @@ OFFENDERS = 10
 
 def own_measures(problem: Problem, found: Measurement) -> Measures:
     """Feasibility, the KKT residual and both objectives."""
-    claim, alpha = found.claim, found.candidate.alpha
-    slack, hard = claim.shortfall.clip(0), np.isinf(claim.cost)
-    price = np.where(hard | (claim.budget is not None), 0.0, claim.cost)
-    primal = (found.norm_squared + problem.intercept_penalty(found.b)) / 2
-    primal += conditions.loss(claim, price)
+    standing, alpha, margins = found.standing, found.candidate.alpha, problem.margins
+    primal, room = standing.primal(found.norm_squared), standing.room
 
     others = (DECISION, KKT, NORMAL, SPAN, INTERCEPT, conditions.TUBE)
     feasibility = {name: test.size for name, test in found.tests.items() if name not in others}
-    if hard.any():
-        feasibility["hard margin"] = largest((slack / found.units.f)[:, hard])
-    if claim.budget is not None:
-        overspent = max(float(slack.sum()) - claim.budget, 0)
-        feasibility["Σξ ≤ budget"] = overspent / max(claim.budget, 1)
+    if np.isinf(standing.prices).any():
+        feasibility["hard margin"] = largest(np.minimum(room, 0.0) / found.units.f)
+    if margins.budget:
+        feasibility["Σξ ≤ budget"] = float(max(-room[-1], 0.0) / max(-margins.form.t[-1], 1.0))
     measures = Measures(b=found.b, objective=primal, feasibility=feasibility)
     if alpha is None:
         return measures
-    total = float(found.candidate.coef(problem).sum())
-    dual = claim.dual_terms - (found.norm_squared + (problem.bias * total) ** 2) / 2
-    if claim.squared:
-        dual -= float(
-            np.divide(alpha**2, 4 * price, out=np.zeros_like(alpha), where=price > 0).sum()
-        )
+    dual = standing.dual(found.norm_squared)
     kkt = max(found.tests[name].size for name in (KKT, conditions.TUBE) if name in found.tests)
     return replace(measures, kkt=kkt, dual_objective=dual, gap=_share(primal - dual, primal))
 
@@ -95,9 +86,9 @@ def offenders(problem: Problem, found: Measurement, rows: Rows, tol: float) -> t
         value = None if rows.alpha is None else float(rows.alpha[row])
         if alpha is not None and breaks[row]:
             outside = conditions.out_of_bounds(problem, alpha, found.level) / found.units.alpha
-            broken = outside + conditions.slackness(found.claim, alpha, found.units)
+            broken = outside + found.standing.slackness(found.units)
             side = int(np.argmax(broken[:, row]))
-            words = _broken_condition(problem, found.claim, alpha, side, row)
+            words = _broken_condition(found.standing, side, row)
             value = float(alpha[side, row])
         best = None
         if found.comparison is not None:
@@ -123,9 +114,10 @@ def _share(part: float, whole: float) -> float | None:
     return part / abs(whole) if whole else None if part else 0.0
 
 
-def _broken_condition(problem: Problem, claim: Claim, alpha: Floats, side: int, row: int) -> str:
+def _broken_condition(standing: Standing, side: int, row: int) -> str:
     """In words, the condition that one multiplier breaks."""
-    value, cost = alpha[side, row], claim.cost[row]
+    problem, alpha = standing.problem, standing.point.alpha
+    value, cost, shortfall = alpha[side, row], standing.prices[row], standing.shortfall[side, row]
     name = "α*" if side else "α"
     inside, outside = "inside the margin", "outside the margin"
     if len(alpha) == 2:
@@ -135,12 +127,12 @@ def _broken_condition(problem: Problem, claim: Claim, alpha: Floats, side: int, 
         return f"{name} is negative"
     if not problem.weights[row]:
         return f"it has no weight, so {name} must be 0"
-    if value > cost and not claim.squared:
+    if value > cost and problem.loss == "plain":
         return f"{name} is above its bound of {cost:.6g}"
-    if claim.shortfall[side, row] <= 0:
+    if shortfall <= 0:
         return f"{outside}, so {name} must be 0"
     if np.isinf(cost):
         return f"{inside}, which is hard"
-    if claim.squared:
-        return f"{inside}, so {name} must be 2Cξ = {2 * cost * claim.shortfall[side, row]:.6g}"
+    if problem.loss == "squared":
+        return f"{inside}, so {name} must be 2Cξ = {2 * cost * shortfall:.6g}"
     return f"{inside}, so {name} must be {cost:.6g}"

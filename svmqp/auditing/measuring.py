@@ -8,13 +8,12 @@ from scipy.optimize import minimize_scalar
 from svmqp.auditing import conditions, units
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.comparison import Comparison, compare, implied_b, unseen_part
-from svmqp.auditing.conditions import claim_of
+from svmqp.auditing.conditions import Standing
 from svmqp.auditing.reference import ROUNDING, Reference
 from svmqp.auditing.scales import Reading, level_of
 from svmqp.auditing.sums import kernel_terms, kernel_values
 from svmqp.auditing.units import Residual, Units, Verdict
 from svmqp.core.arrays import Floats, extent
-from svmqp.core.point import Claim
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
@@ -37,7 +36,7 @@ class Measurement:
     b: float
     norm_squared: float
     level: float
-    claim: Claim
+    standing: Standing
     #: None without an optimum.
     comparison: Comparison | None = None
 
@@ -55,13 +54,13 @@ def measure(reference: Reference, reading: Reading, tol: float) -> Measurement:
     problem, optimum, candidate = reference.problem, reference.optimum, reading.candidate
     seen, unit = compare(reference, candidate, tol), reference.units
     level = _level(problem, reading, seen.f)
-    claim = claim_of(problem, reference.space, candidate.alpha, seen.f, seen.b, level)
+    standing = Standing.of(problem, candidate.alpha, seen.f, seen.b, level)
     tests, size = {DECISION: seen.residual}, float(optimum.point.alpha.sum())
     if isinstance(problem, SlackBudget):  # every C in an interval is right, each with its own α
         price = min(level, optimum.C_interval[1])
         unit = replace(unit, alpha=np.maximum(unit.alpha, price))
     found = Measurement(
-        tests, unit, candidate, seen.f, seen.b, seen.norm_squared, level, claim, seen
+        tests, unit, candidate, seen.f, seen.b, seen.norm_squared, level, standing, seen
     )
     tests |= _multiplier_tests(problem, found, seen.residual.noise, size)
     if candidate.w is not None and candidate.alpha is not None:
@@ -87,13 +86,15 @@ def measure_alone(
         values = kernel_values(problem, space, u) if values is None else values
         norm_squared = u @ values
     b = candidate.b if candidate.b is not None else implied_b(problem, candidate)
-    b = _best_b(problem, space, alpha, values) if b is None else b
+    b = _best_b(problem, alpha, values) if b is None else b
     f = values + (b - problem.offset)
     level = _level(problem, reading, f)
-    claim = claim_of(problem, space, alpha, f, b, level)
-    unit = unit or Units(_own_units(problem, claim, f), conditions.own_units(problem, alpha, level))
+    standing = Standing.of(problem, alpha, f, b, level)
+    unit = unit or Units(
+        _own_units(problem, space, standing), conditions.own_units(problem, alpha, level)
+    )
     noise = ROUNDING * (abs(b) + kernel_terms(problem, space, u)) / unit.f
-    found = Measurement({}, unit, candidate, f, b, float(norm_squared), level, claim)
+    found = Measurement({}, unit, candidate, f, b, float(norm_squared), level, standing)
     tests = _multiplier_tests(problem, found, noise * (problem.weights > 0), float(np.abs(u).sum()))
     return replace(found, tests=tests)
 
@@ -106,7 +107,7 @@ def _multiplier_tests(
     if alpha is None:
         return {}
     tests = conditions.feasibility(problem, alpha, found.level, unit.alpha, rounding)
-    broken = conditions.slackness(found.claim, alpha, unit).max(axis=0)
+    broken = found.standing.slackness(unit).max(axis=0)
     tests[KKT] = Residual(np.where(problem.weights > 0, broken, 0.0), noise)
     if isinstance(problem, NuRegression):
         unspent = max(problem.total - float(alpha.sum()), 0.0) / unit.of_sum
@@ -122,28 +123,31 @@ def _level(problem: Problem, reading: Reading, f: Floats) -> float:
     return level_of(problem, reading.candidate.alpha, f) if reading.rho is None else reading.rho
 
 
-def _own_units(problem: Problem, claim: Claim, f: Floats) -> Floats:
+def _own_units(problem: Problem, space: Space, standing: Standing) -> Floats:
     """Units of f from the candidate's own. They are not lowered where it barely varies."""
-    used = problem.weights > 0
-    height, spread = claim.unit, extent(f[used])
+    used, f = problem.weights > 0, standing.f
+    height, spread = standing.height(space), extent(f[used])
     if isinstance(problem, NuClassification):  # a wrong candidate's ρ may be anything
         height = units.bulk_spread(f[used], problem.signs[used]) / 2 or spread or 1.0
-    distance = np.abs(claim.shortfall.max(axis=0))
+    distance = np.abs(standing.shortfall.max(axis=0))
     local = units.local_units(f, distance, units.HEIGHTS * height, used)
     return np.minimum(local, max(spread, height))
 
 
-def _best_b(problem: Problem, space: Space, alpha: Floats | None, values: Floats) -> float:
+def _best_b(problem: Problem, alpha: Floats | None, values: Floats) -> float:
     """The b with the least primal objective; under a hard margin, with the least shortfall."""
-    ends = (problem.targets() - values)[:, problem.weights > 0]  # each puts a row on its margin
+    ends = (problem.sides * problem.margins.t - values)[
+        :, problem.weights > 0
+    ]  # each puts a row on its margin
 
     def objective(b: float) -> float:
         f = values + (b - problem.offset)
-        claim = claim_of(problem, space, alpha, f, b, level_of(problem, alpha, f))
-        hard = np.isinf(claim.cost)
-        if hard.any():
-            return float(claim.shortfall[:, hard].max())
-        return conditions.loss(claim, claim.cost)
+        standing = Standing.of(problem, alpha, f, b, level_of(problem, alpha, f))
+        if (hard := np.isinf(standing.prices)).any():
+            return float(standing.shortfall[:, hard].max())
+        if problem.margins.budget:  # its slack has no price in the objective
+            return float(standing.shortfall.clip(0).sum())
+        return standing.primal(0.0)
 
     # The search runs over the ends' ranks, so that a far row costs it no accuracy.
     ordered = np.unique(ends) + problem.offset

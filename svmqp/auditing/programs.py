@@ -15,11 +15,11 @@ import scipy.sparse as sp
 from svmqp.auditing.candidate import flat_values
 from svmqp.auditing.evidence import Cause, Measures
 from svmqp.auditing.report import Report
+from svmqp.auditing.slackness import Shares, slackness
 from svmqp.auditing.units import HEIGHTS, Residual, worst_of
-from svmqp.certificate import DEFAULT_TOL
-from svmqp.conditions import Measured, measure
+from svmqp.certificate import DEFAULT_TOL, Measured, reduced_costs
 from svmqp.core import checks
-from svmqp.core.arrays import Bools, Floats, Matrix, norm, typical
+from svmqp.core.arrays import Bools, Floats, Sparse, norm, typical
 from svmqp.core.errors import (
     IndefiniteKernelError,
     InfeasibleError,
@@ -31,8 +31,9 @@ from svmqp.core.errors import (
 from svmqp.core.evaluation import Evaluator
 from svmqp.declared import Program, ProgramSolution, solving
 from svmqp.kernels.functions import Linear
-from svmqp.program.form import Block, Form, Part
+from svmqp.program.form import Answer, Block, Form, Part
 from svmqp.qp import QP
+from svmqp.scales import Units, of_program, units_of
 
 #: ‖w − w*‖ is measured against this many times ‖w*‖, as w errs more than its values do.
 LENGTHS = 16.0
@@ -54,26 +55,26 @@ class _Optimum:
     """The optimum, summed afresh, with a unit for each row, variable and multiplier."""
 
     form: Form
-    evaluators: list[Evaluator]
     solution: ProgramSolution
     found: Measured
+    units: Units
 
     @property
     def row_unit(self) -> Floats:
         """As for a built-in formulation, about 8 heights near the margin and more on a far row."""
-        return HEIGHTS * (self.found.room.unit / 2 + np.abs(self.found.room.values))
+        return HEIGHTS * (self.units.room / 2 + np.abs(self.found.room.values))
 
     @property
     def z_unit(self) -> Floats:
         """The change in a variable that moves some row by its unit."""
-        natural = self.found.common_unit**2 / self.found.reduced_cost.unit
+        natural = self.units.common**2 / self.units.reduced_cost
         return _least_ratio(self.row_unit, self.form.E, natural + np.abs(self.solution.answer.z))
 
     @property
     def alpha_unit(self) -> Floats:
         """A multiplier's own optimal value, or a typical one of its constraint."""
         alpha = self.solution.answer.alpha
-        unit = self.found.common_unit**2 / self.found.room.unit
+        unit = self.units.common**2 / self.units.room
         for block in self.form.constraints.values():
             if usual := typical(alpha[block.span]):
                 unit[block.span] = usual
@@ -93,8 +94,8 @@ def audit_program(
         return replace(blank, findings=(f"It is not usable: {', '.join(wild)} is not finite.",))
     try:
         solution = optimum or program.solve(time_limit=time_limit)
-        evaluators = [space.evaluator for space in solving.spaces_of(form)]
-        best = _Optimum(form, evaluators, solution, measure(form, evaluators, solution.answer))
+        found = solving.measured(form, solution.answer)
+        best = _Optimum(form, solution, found, units_of(form, solution.answer, found))
         with np.errstate(all="ignore"):  # a wild answer fails, however it overflows
             tests = _primal_tests(best, given, tol)
             tests |= {} if given.alpha is None else _dual_tests(best, given.alpha)
@@ -157,10 +158,10 @@ def _read(form: Form, values: Mapping[str, Any]) -> tuple[_Given, list[str]]:
 
 def _primal_tests(best: _Optimum, given: _Given, tol: float) -> dict[str, Floats]:
     form, tests, change = best.form, {}, np.zeros(len(best.form.t))
-    for part, evaluator in zip(form.parts, best.evaluators, strict=True):
+    for part, summed in zip(form.parts, best.found.functions, strict=True):
         distances = {}
         if given.alpha is not None:
-            in_f, distance = _by_alpha(best, part, evaluator, given.alpha)
+            in_f, distance = _by_alpha(best, part, summed.evaluator, given.alpha)
             distances[f"The multipliers' {part.name}"] = distance
         if part.name in given.w:  # given both, w is what predicts
             step = given.w[part.name] - best.solution[part.name].w.reshape(-1, part.outputs)
@@ -192,18 +193,17 @@ def _by_alpha(
 
 def _length(best: _Optimum, part: Part) -> float:
     """‖w*‖, or where that may be 0, the length that moves a typical row by its unit."""
-    outputs = best.found.functions[best.form.parts.index(part)]
-    u = part.coef(best.solution.answer.alpha)
-    square = sum(float(u[:, k] @ f.values) for k, f in enumerate(outputs))
+    square = best.found.functions[best.form.parts.index(part)].square
     if (length := math.sqrt(abs(square))) > KNOWN_LENGTH * best.solution.certificate.w_error:
         return length
-    return max(length, best.found.common_unit / math.sqrt(part.r))
+    return max(length, best.units.common / math.sqrt(part.r))
 
 
 def _is_unique(best: _Optimum) -> Bools:
     """The variables that have curvature, or that a positive reduced cost holds at 0."""
-    held = best.found.reduced_cost.relative > DEFAULT_TOL
-    return np.asarray((best.form.R.diagonal() > 0) | held)
+    scales = of_program(best.form, best.solution.answer, best.found)
+    held = best.found.reduced_cost.values > DEFAULT_TOL * scales.reduced_cost
+    return np.asarray((best.form.curvature > 0) | held)
 
 
 def _nearest(best: _Optimum, loose: Bools, known: Bools, change: Floats) -> Floats:
@@ -218,23 +218,26 @@ def _nearest(best: _Optimum, loose: Bools, known: Bools, change: Floats) -> Floa
         return np.zeros(np.count_nonzero(loose))
     tight = form.equal | (answer.alpha != 0)
     G = -sp.vstack([E[~tight], sp.eye_array(len(signed), format="csr")[signed]])
-    h = np.append(room.values[~tight].clip(0), answer.z[loose][signed])
-    shares = np.round(change / best.row_unit, 12)  # rounding errors would set the QP's units
+    # Rounding errors in place of zeros would set the QP's units.
+    spare = np.where(room.values > DEFAULT_TOL * best.units.room, room.values, 0.0)
+    h = np.append(spare[~tight], answer.z[loose][signed])
+    shares = np.round(change / best.row_unit, 12)
     qp = QP.from_matrices(seen.T @ seen, -shares @ seen, G, h, E[tight], 0.0)
     return np.asarray(qp.solve().x * known[loose])
 
 
 def _dual_tests(best: _Optimum, alpha: Floats) -> dict[str, Floats]:
-    """No threshold can say whether 1e-9 means 0, so a pair is off by the smaller of its shares."""
     form, z, unit = best.form, best.solution.answer.z, best.alpha_unit
-    room = best.found.room.values.clip(0) / (HEIGHTS * best.found.room.unit / 2)
-    rows = np.where(form.equal, 0.0, np.maximum(-alpha / unit, np.minimum(alpha / unit, room)))
-    R: Floats = form.R.diagonal()
-    reduced_cost = R * z + form.c - form.E.T @ alpha
-    usual = _least_ratio(unit, form.E.power(-1), best.found.reduced_cost.unit)
-    shares = reduced_cost / np.maximum(usual, R * best.z_unit)
-    paired = np.maximum(-shares, np.minimum(shares, z / best.z_unit))
-    entries = np.where(form.nonneg, paired, np.abs(shares))
+    usual = _least_ratio(unit, form.E.power(-1), best.units.reduced_cost)
+    shares = Shares(
+        alpha / unit,
+        best.found.room.values / (HEIGHTS * best.units.room / 2),
+        z / best.z_unit,
+        reduced_costs(form, Answer(z, alpha)) / np.maximum(usual, form.curvature * best.z_unit),
+    )
+    rows, entries = slackness(form, shares)
+    rows = np.maximum(rows, -shares.alpha * ~form.equal)
+    entries = np.maximum(entries, -shares.reduced_cost)
     tests = {
         f"{name} breaks its sign or slackness": rows[b.span] for name, b in form.constraints.items()
     }
@@ -244,7 +247,7 @@ def _dual_tests(best: _Optimum, alpha: Floats) -> dict[str, Floats]:
     }
 
 
-def _least_ratio(values: Floats, M: Matrix, otherwise: Floats) -> Floats:
+def _least_ratio(values: Floats, M: Sparse, otherwise: Floats) -> Floats:
     """For each column, the least value/abs(entry) over its rows."""
     entries, least = M.tocoo(), np.full(M.shape[1], np.inf)
     np.minimum.at(least, entries.col, values[entries.row] / np.abs(entries.data))

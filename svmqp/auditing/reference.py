@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.auditing import units
-from svmqp.auditing.conditions import caps, claim_of
+from svmqp.auditing.conditions import Standing, caps
 from svmqp.auditing.sums import kernel_terms
 from svmqp.auditing.units import Units
 from svmqp.core.arrays import EPS, Bools, Floats, extent, median, typical
@@ -45,8 +45,8 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     used, point, u = problem.weights > 0, optimum.point, optimum.dual_coef
     f = optimum.function.expansion(problem.X) + optimum.function.b
     f += optimum.certificate.kernel_shift * u
-    claim = claim_of(problem, space, point.alpha, f, point.b, point.level)
-    shortfall, height = claim.shortfall.max(axis=0), claim.unit
+    standing = Standing(problem, point, f)
+    shortfall, height = standing.shortfall.max(axis=0), standing.height(space)
     if isinstance(problem, Regressor):
         # Equal targets have no spread, and their value says nothing of the accuracy wanted.
         height = min(height, units.target_spread(problem.y[used]) or optimum.epsilon or 1.0)

@@ -2,12 +2,10 @@
 
 import textwrap
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
+from svmqp.auditing.evidence import Measures, Offender
 from svmqp.core.typesetting import aligned
-
-if TYPE_CHECKING:
-    from svmqp.auditing.report import Report
 
 Table = list[tuple[str, ...]]
 
@@ -17,7 +15,56 @@ SHOWN_ROWS, SHOWN_PARTS = 5, 1
 COLOURS = {"pass": "#1a7f37", "fail": "#cf222e", "undecided": "#9a6700"}
 
 
-def as_text(report: "Report") -> str:
+class Shown(Protocol):
+    """What is shown of a :class:`svmqp.auditing.Report`."""
+
+    @property
+    def verdict(self) -> str: ...
+
+    @property
+    def ok(self) -> bool: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def tol(self) -> float: ...
+
+    @property
+    def findings(self) -> tuple[str, ...]: ...
+
+    @property
+    def diagnosis(self) -> str: ...
+
+    @property
+    def causes(self) -> tuple[str, ...]: ...
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+    @property
+    def measures(self) -> Measures: ...
+
+    @property
+    def offenders(self) -> tuple[Offender, ...]: ...
+
+    @property
+    def problem(self) -> Any: ...
+
+    @property
+    def optimum(self) -> Any: ...
+
+    @property
+    def alpha_unique(self) -> bool | None: ...
+
+    @property
+    def b_unique(self) -> bool | None: ...
+
+    @property
+    def parts(self) -> tuple["Shown", ...]: ...
+
+
+def as_text(report: Shown) -> str:
     heading = f"{report.verdict.upper()}  {report.title}"
     blocks = ["\n".join([heading, *(_wrapped(line) for line in _summary(report))])]
     blocks += [
@@ -30,7 +77,7 @@ def as_text(report: "Report") -> str:
     return "\n\n".join(blocks)
 
 
-def as_html(report: "Report") -> str:
+def as_html(report: Shown) -> str:
     badge = (
         f'<span style="background:{COLOURS[report.verdict]};color:#fff;padding:2px 8px;'
         f'border-radius:4px;font-weight:bold">{report.verdict.upper()}</span>'
@@ -47,23 +94,23 @@ def as_html(report: "Report") -> str:
     return f'<div class="svmqp-report">{"".join(pieces)}</div>'
 
 
-def _failed(report: "Report") -> list["Report"]:
+def _failed(report: Shown) -> list[Shown]:
     failed = [part for part in report.parts if not part.ok]
     return sorted(failed, key=lambda part: part.verdict != "fail")
 
 
-def _summary(report: "Report") -> list[str]:
+def _summary(report: Shown) -> list[str]:
     if report.ok:
         return [f"The answer is optimal to within tol = {report.tol:g}."]
     findings = [f"{' '.join(report.findings)} (tol = {report.tol:g})"] * bool(report.findings)
     return findings + [f"Diagnosis: {report.diagnosis}"] * bool(report.diagnosis)
 
 
-def _tables(report: "Report") -> list[Table]:
+def _tables(report: Shown) -> list[Table]:
     return [_facts(report), _worst_rows(report), _parts(report)]
 
 
-def _facts(report: "Report") -> Table:
+def _facts(report: Shown) -> Table:
     m, facts = report.measures, Table()
     if m.decision_error is not None:
         facts.append(("error in f", f"{m.decision_error:.2g} of its row's unit, {m.unit:.4g}"))
@@ -96,7 +143,7 @@ def _facts(report: "Report") -> Table:
     return facts
 
 
-def _worst_rows(report: "Report") -> Table:
+def _worst_rows(report: Shown) -> Table:
     rows: Table = [
         (
             str(row.row),
@@ -111,7 +158,7 @@ def _worst_rows(report: "Report") -> Table:
     return [("row", "α", "f", "optimal f", "off by", "condition"), *rows] if rows else []
 
 
-def _parts(report: "Report") -> Table:
+def _parts(report: Shown) -> Table:
     rows: Table = [
         (
             part.title.partition(": ")[0],

@@ -8,7 +8,7 @@ from svmqp.core.arrays import EPS, Floats, Ints, column_offsets, norm, shifted, 
 from svmqp.core.extended import exact_parts
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
-from svmqp.kernels.evaluators import FormulaEvaluator, GramEvaluator
+from svmqp.kernels.evaluators import FormulaEvaluator
 from svmqp.kernels.functions import Linear, is_positive_by_construction
 
 
@@ -16,10 +16,10 @@ def kernel_values(problem: Problem, space: Space, u: Floats) -> Floats:
     """Ku with the kernel as stated, and with the shift that a rounded one needs."""
     if type(problem.kernel) is Linear:
         return np.asarray(problem.X @ normal_of(problem, u))
-    # The evaluator's kernel keeps more digits, and has a constant added to it.
-    evaluator = space.evaluator
-    assert isinstance(evaluator, FormulaEvaluator | GramEvaluator)
-    return evaluator(u, None).values - evaluator.tiling.constant * math.fsum(exact_parts(u))
+    evaluator, values = space.evaluator, space.evaluator(u, None).values
+    if isinstance(evaluator, FormulaEvaluator):  # it may add a constant, to keep more digits
+        return values - evaluator.tiling.constant * math.fsum(exact_parts(u))
+    return values
 
 
 def kernel_terms(problem: Problem, space: Space, u: Floats) -> Floats:
@@ -35,7 +35,7 @@ def normal_of(problem: Problem, u: Floats, size: float | None = None) -> Floats:
     """w = Σ uᵢxᵢ. A Σu that is only the rounding of multipliers of this total size counts as 0."""
     shift, total = column_offsets(problem.X), float(u.sum())
     size = float(np.abs(u).sum()) if size is None else size
-    if problem.movable and abs(total) <= 4 * EPS * size:
+    if problem.margins.movable and abs(total) <= 4 * EPS * size:
         total = 0.0
     return np.asarray(u @ shifted(problem.X, shift) + total * shift)
 

@@ -16,7 +16,7 @@ FEW_ROWS, FEW_TIES, FACTORISED_ROWS = 60, 0, 1000
 
 def alpha_is_unique(problem: Problem, optimum: Solution) -> bool | None:
     """True or False, or None if it would take many linear programs to tell."""
-    if problem.loss == "squared" and np.isfinite(problem.cost()).all():
+    if problem.margins.softness.any():
         return True  # α = 2Cξ
     margin = optimum.on_margin[problem.weights[optimum.on_margin] > 0]
     size = np.abs(optimum.dual_coef)

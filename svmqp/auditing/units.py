@@ -59,8 +59,8 @@ class Residual:
 
     def verdict(self, tol: float) -> Verdict:
         """Rounding can excuse a failure, but never makes a pass of it."""
-        excused = np.where(self.noise > 1, SWAMPED, 1.0) * self.noise
-        if not np.all(self.share <= tol + excused):
+        allowed = np.where(self.noise > 1, SWAMPED, 1.0) * self.noise
+        if not np.all(self.share <= tol + allowed):
             return "fail"
         if self.size <= tol and np.max(self.noise) <= max(tol, ROUNDING_LIMIT):
             return "pass"

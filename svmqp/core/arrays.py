@@ -1,7 +1,7 @@
 """Array types, and the few operations that must treat dense and sparse data alike."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,8 +14,10 @@ Ints: TypeAlias = NDArray[np.intp]
 #: Unsigned, so that compiled loops need not test for negative indices.
 Columns: TypeAlias = NDArray[np.uint32]
 Bools: TypeAlias = NDArray[np.bool_]
-#: A two-dimensional NumPy array or a SciPy sparse array. SciPy ships no types for the latter.
-Matrix: TypeAlias = Any
+#: A SciPy sparse array, in CSR unless it says otherwise. SciPy ships no types for it.
+Sparse: TypeAlias = Any
+#: Two dimensions, or for a user's kernel one dimension of objects.
+Matrix: TypeAlias = NDArray[Any] | Sparse
 
 EPS = float(np.finfo(np.float64).eps)
 TINY = float(np.finfo(np.float64).tiny)
@@ -25,7 +27,7 @@ BULK = 32.0
 OFFSET_SPREAD = 2.0**-10
 
 
-def is_sparse(X: Matrix) -> bool:
+def is_sparse(X: Matrix) -> TypeGuard[Sparse]:
     return not isinstance(X, np.ndarray) and bool(sp.issparse(X))
 
 
@@ -41,14 +43,15 @@ def equal(A: Matrix, B: Matrix) -> bool:
 
 def largest(x: Any) -> float:
     """The largest magnitude in x, or 0 if x is empty."""
-    return float(np.maximum.reduce(np.abs(x), axis=None, initial=0.0))
+    sizes = np.abs(x)
+    return float(sizes.item(sizes.argmax())) if sizes.size else 0.0  # quicker than max()
 
 
 # NumPy's own versions of the next three have more overhead, which small solves feel.
 
 
 def extent(x: Floats) -> float:
-    return float(x.max() - x.min())
+    return float(x.item(x.argmax()) - x.item(x.argmin()))
 
 
 def median(x: Floats) -> float:
@@ -91,7 +94,7 @@ def _squared_norms(data: Floats, starts: Ints) -> Floats:
     return sums
 
 
-def csr_parts(X: Matrix) -> tuple[Floats, Columns, Ints]:
+def csr_parts(X: Sparse) -> tuple[Floats, Columns, Ints]:
     """The values, their columns and each row's start, in the types that compiled loops take."""
     columns = X.indices.astype(np.int32, copy=False).view(np.uint32)
     return X.data, columns, X.indptr.astype(np.intp, copy=False)
@@ -102,7 +105,7 @@ def take_rows(X: Matrix, rows: Ints) -> Matrix:
     return X[rows] if is_sparse(X) else X.take(rows, axis=0)
 
 
-def without_empty_columns(X: Matrix) -> tuple[Matrix, Ints]:
+def without_empty_columns(X: Sparse) -> tuple[Sparse, Ints]:
     """Sparse X on the columns that it uses, and those columns."""
     if X.shape[1] > 4 * X.nnz:
         columns, indices = np.unique(X.indices, return_inverse=True)
@@ -143,13 +146,16 @@ def column_offsets(X: Matrix) -> Floats:
 
     Only those rows round when it is subtracted, and only in their last digit.
     """
+    if is_sparse(X):
+        return exact_shift(X)
+    sample = np.sort(X[:: max(1, len(X) // 32)], axis=0)
+    middle, quarter = sample[len(sample) // 2], len(sample) // 4
+    spread, size = sample[-1 - quarter] - sample[quarter], np.abs(middle)
+    if not np.count_nonzero((spread <= size) & (size > 0)):
+        return np.zeros(X.shape[1])
     shift = exact_shift(X)
-    if not is_sparse(X):
-        sample = np.sort(X[:: max(1, len(X) // 32)], axis=0)
-        middle, quarter = sample[len(sample) // 2], len(sample) // 4
-        spread = sample[-1 - quarter] - sample[quarter]
-        hidden = (shift == 0) & (spread > 0) & (spread < OFFSET_SPREAD * np.abs(middle))
-        shift[hidden] = middle[hidden]
+    hidden = (shift == 0) & (spread > 0) & (spread < OFFSET_SPREAD * size)
+    shift[hidden] = middle[hidden]
     return shift
 
 
@@ -160,7 +166,7 @@ def _is_narrow(X: Matrix) -> Bools:
 
 def shifted(X: Matrix, shift: Floats) -> Matrix:
     """X − shift. Sparse data fills in only the columns that move."""
-    if not shift.any():
+    if not np.count_nonzero(shift):
         return X
     if is_sparse(X):
         return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(shift[None])
@@ -170,7 +176,7 @@ def shifted(X: Matrix, shift: Floats) -> Matrix:
 def freeze(value: Any) -> Any:
     """Make an array read-only, in place. Anything else passes through."""
     if isinstance(value, np.ndarray):
-        value.flags.writeable = False
+        value.setflags(write=False)
     elif hasattr(value, "indptr"):
         value.sum_duplicates()  # or SciPy would try to sort it in place later
         for part in (value.data, value.indices, value.indptr):
@@ -183,7 +189,10 @@ class Frozen:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            freeze(value)
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
+            elif hasattr(value, "indptr"):
+                freeze(value)
 
     def _set(self, **values: Any) -> None:
         self.__dict__.update({name: freeze(value) for name, value in values.items()})

@@ -51,7 +51,7 @@ class Box:
         return self.hi - self.lo
 
     def sums(self, v: Floats) -> Floats:
-        return np.array([v[span].sum() for span in self.spans])
+        return np.array([np.add.reduce(v[span]) for span in self.spans])
 
     def spread(self, b: Floats) -> Floats | float:
         """Each variable's value of a quantity given per equality."""
@@ -116,8 +116,8 @@ class Box:
         v = self.clip(v)
         for span, total in zip(self.spans, self.totals, strict=True):
             part, lo, hi = v[span], self.lo[span], self.hi[span]
-            missing = total - part.sum()
-            if abs(missing) <= 4 * EPS * np.abs(part).sum():
+            missing = total - np.add.reduce(part)
+            if not missing or abs(missing) <= 4 * EPS * np.abs(part).sum():
                 continue
             room = np.minimum(hi - part if missing > 0 else part - lo, abs(missing) + abs(part))
             gentle = np.minimum(part - lo, hi - part)
@@ -154,7 +154,9 @@ class Canonical:
     @cached_property
     def direct(self) -> bool:
         """Whether the variables are the rows, in order."""
-        return len(self.rows) == self.space.n and bool((self.rows[1:] > self.rows[:-1]).all())
+        return len(self.rows) == self.space.n and not np.count_nonzero(
+            self.rows[1:] <= self.rows[:-1]
+        )
 
     def coef(self, v: Floats) -> Floats:
         """u, one entry per data row."""

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from svmqp.core.arrays import Floats, Matrix, is_sparse
+from svmqp.core.arrays import Floats, Matrix, is_sparse, largest
 from svmqp.core.errors import InputError, TooLargeError
 from svmqp.core.ownership import is_sealed
 
@@ -58,6 +58,8 @@ def objects(X: Any, name: str = "X") -> Matrix:
 
 def array(values: Any, name: str) -> Floats:
     """A finite float64 copy, of any shape."""
+    if isinstance(values, int | float) and abs(values) <= MAX_MAGNITUDE:
+        return np.array(values, dtype=np.float64)
     data: Floats = _numbers(values, name)
     _require_finite(data, name)
     return data
@@ -118,7 +120,7 @@ def number(
     infinite: bool = False,
 ) -> float:
     """A real parameter within its range."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, float | Real) and not isinstance(value, bool):
         x = float(value)
         if x > above and at_least <= x <= at_most:
             if (
@@ -160,7 +162,7 @@ def fits_in_memory(rows: int, columns: int, what: str, route: str) -> None:
 
 
 def _array(values: Any, name: str) -> NDArray[Any]:
-    if np.ma.is_masked(values):
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
         raise InputError(f"{name} has masked (missing) values.", argument=name)
     try:
         return np.asarray(values)
@@ -196,7 +198,10 @@ def _one_per_row(data: Any, name: str, n: int) -> Any:
 
 def _require_finite(data: Matrix, name: str) -> None:
     values = data.data if is_sparse(data) else data
-    if not values.size or (-MAX_MAGNITUDE <= values.min() and values.max() <= MAX_MAGNITUDE):
+    # The first test is the quicker for a few values, and the second makes no copy of many.
+    if values.size < 2**12 and largest(values) <= MAX_MAGNITUDE:
+        return
+    if -MAX_MAGNITUDE <= values.min() and values.max() <= MAX_MAGNITUDE:
         return
     first = int(np.argmin(np.abs(values) <= MAX_MAGNITUDE))
     value = float(values.flat[first])

@@ -32,10 +32,8 @@ class Evaluation:
     values: Floats
     #: The size of the terms summed in each value. Rounding errs by about EPS times it.
     terms: Floats
-    #: The same for Σⱼ uⱼ k(xⱼ, xᵢ), which differs where the values come from w.
-    kernel_terms: Floats
     #: What to add to the answer's b to get the b of the problem as stated.
-    intercept: float
+    intercept: float = 0.0
     normals: Normals | None = None
     #: w in the caller's columns, if the kernel is linear.
     w: Floats | None = None
@@ -52,9 +50,9 @@ class Evaluator(ABC):
     def __call__(self, u: Floats, w: Floats | None) -> Evaluation:
         """f − b for the coefficients u, or for w where there is one."""
 
+    @abstractmethod
     def diagonal(self) -> Floats:
         """The size of k(x, x) on each row."""
-        raise NotImplementedError
 
     def require_convex(self, u: Floats, unit: float) -> None:  # noqa: B027
         """Raise if the kernel is too far from convex for an answer with these coefficients."""

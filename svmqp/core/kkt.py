@@ -1,16 +1,13 @@
 """The KKT conditions of any convex QP, each residual on the scale of its own row."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats, largest
+from svmqp.core.matrices import Matrices
 from svmqp.core.units import own_sizes, units, widened
-
-if TYPE_CHECKING:
-    from svmqp.core.qp import QuadraticProgram
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class KKTResiduals:
         return float(np.max(list(vars(self).values())))
 
 
-def residuals(qp: "QuadraticProgram", x: Floats, z: Floats, nu: Floats) -> KKTResiduals:
+def residuals(qp: Matrices, x: Floats, z: Floats, nu: Floats) -> KKTResiduals:
     M = sp.vstack([sp.csr_array(qp.G), sp.csr_array(qp.A)], format="coo")
     M.eliminate_zeros()
     right, multipliers, magnitudes = np.append(qp.h, qp.b), np.append(z, nu), abs(M)

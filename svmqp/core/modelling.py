@@ -3,21 +3,19 @@
 from collections.abc import Mapping
 from functools import reduce
 from operator import add, eq, le
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from svmqp.core.arrays import Matrix, dense
-
-if TYPE_CHECKING:
-    from svmqp.core.qp import QuadraticProgram
+from svmqp.core.matrices import Matrices
 
 #: A block with up to this many entries is made dense, since CVXPY prints sparse ones badly.
 PRINTABLE = 1000
 
 
-def to_cvxpy(qp: "QuadraticProgram") -> Any:
+def to_cvxpy(qp: Matrices) -> Any:
     variables = {
         name: cp.Variable(() if name in qp.scalars else span.stop - span.start, name=name)
         for name, span in qp.variables.items()
@@ -43,7 +41,7 @@ def to_cvxpy(qp: "QuadraticProgram") -> Any:
     return cp.Problem(sense, constraints)
 
 
-def _product(qp: "QuadraticProgram", rows: Matrix, variables: Mapping[str, Any]) -> Any:
+def _product(qp: Matrices, rows: Matrix, variables: Mapping[str, Any]) -> Any:
     """rows @ x, without the variables whose coefficients are all zero."""
     blocks = {name: rows[:, span] for name, span in qp.variables.items()}
     used = [name for name, block in blocks.items() if abs(block).sum()] or list(blocks)
@@ -65,7 +63,7 @@ def _is_identity(block: Matrix) -> bool:
     return block.shape[1] == size == (block != 0).sum() and bool((block.diagonal() == 1).all())
 
 
-def _quadratic(qp: "QuadraticProgram", variables: Mapping[str, Any]) -> Any:
+def _quadratic(qp: Matrices, variables: Mapping[str, Any]) -> Any:
     """xᵀPx, over the variables that it involves."""
     weight = np.asarray(abs(qp.P).sum(axis=0)).ravel()
     used = [name for name, span in qp.variables.items() if weight[span].any()] or list(variables)

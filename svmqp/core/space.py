@@ -22,7 +22,7 @@ class Space(ABC):
     evaluator: Evaluator
 
     @property
-    def twins(self) -> Ints | None:
+    def duplicates(self) -> Ints | None:
         """For each row, the first that equals it; or None if there is nothing worth merging."""
         return None
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from svmqp.core.arrays import Matrix, dense
+from svmqp.core.matrices import Matrices
 from svmqp.core.typesetting import aligned, array, formula, words
-
-if TYPE_CHECKING:
-    from svmqp.core.qp import QuadraticProgram
 
 #: The most columns and rows that are shown as numbers. A larger QP is shown by its blocks.
 MAX_COLUMNS, MAX_ROWS = 14, 48
@@ -30,14 +27,14 @@ class _Row:
     cells: list[str]
 
 
-def as_text(qp: "QuadraticProgram") -> str:
+def as_text(qp: Matrices) -> str:
     columns, rows = _layout(qp)
     table = [["", "", *columns, "", ""], *([row.matrix, row.name, *row.cells] for row in rows)]
     heading = f"{qp.form} QP: minimise {PROGRAM[0]} subject to {PROGRAM[1]}"
     return f"{heading}\n\n{aligned(table, left=2)}"
 
 
-def as_latex(qp: "QuadraticProgram") -> str:
+def as_latex(qp: Matrices) -> str:
     columns, rows = _layout(qp)
     table = [["", "", *map(words, columns), "", ""]]
     table += [[row.matrix, words(row.name), *map(_typeset, row.cells)] for row in rows]
@@ -52,7 +49,7 @@ def _typeset(cell: str) -> str:
     return formula(cell).replace("diag", r"\mathrm{diag}")
 
 
-def _layout(qp: "QuadraticProgram") -> tuple[list[str], list[_Row]]:
+def _layout(qp: Matrices) -> tuple[list[str], list[_Row]]:
     small = len(qp.q) <= MAX_COLUMNS and len(qp.q) + len(qp.h) + len(qp.b) <= MAX_ROWS
     columns = _spans(qp.variables, small)
     rows = []

@@ -6,7 +6,7 @@ units come from the data, by medians that no far row or wild target can move.
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Ints, Matrix, median, typical
+from svmqp.core.arrays import Floats, Ints, Sparse, median, typical
 
 #: A residual is measured against its unit plus this share of the terms that were summed to
 #: give it. At 1e-9, that allows 17 units of rounding in those terms.
@@ -40,7 +40,7 @@ def widened(unit: Floats, terms: Floats) -> Floats:
 
 
 def units(
-    curvature: Floats, q: Floats, M: Matrix, right: Floats, outside: Floats | float = 0.0
+    curvature: Floats, q: Floats, M: Sparse, right: Floats, outside: Floats | float = 0.0
 ) -> tuple[Floats, Floats, float]:
     """A unit for each variable's gradient, one for each constraint's value, and their common one.
 

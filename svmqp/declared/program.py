@@ -109,11 +109,9 @@ class Program:
         name, general = backends.find_solver(solver)
         tol = checks.number(tol, "tol", above=0)
         with watching(checks.time_limit(time_limit), progress):
-            route, answer, found, certificate = solving.solve(
-                self.form, general, name, _checked(form), tol
-            )
-        functions = fitted_functions(self.form, answer, found)
-        return ProgramSolution(self, certificate, route, answer, functions)
+            route, judged = solving.solve(self.form, general, name, _checked(form), tol)
+        functions = fitted_functions(self.form, judged.answer, judged.found)
+        return ProgramSolution(self, judged.certificate, route, judged.answer, functions)
 
     def describe(self) -> str:
         """The program in one line."""

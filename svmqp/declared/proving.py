@@ -18,21 +18,19 @@ from svmqp.analysis.proof.declared import (
     Evidence,
     ExactForm,
     ProgramProof,
-    Rationals,
     conclude,
     dense_block,
-    exact,
 )
 from svmqp.analysis.proof.gram import over_one_denominator
+from svmqp.analysis.proof.numbers import ProofError, Rational, Rationals, exact, rational
 from svmqp.analysis.proof.search import MAX_KERNEL_VALUES, admit_rows, limit
-from svmqp.analysis.proof.statement import ProofError, Rational, rational
 from svmqp.certificate import DEFAULT_TOL
-from svmqp.conditions import measure
 from svmqp.core.arrays import Bools, Floats, Ints
 from svmqp.core.errors import SVMQPError
 from svmqp.core.extended import flint_precision
 from svmqp.declared import solving
 from svmqp.program.form import Answer, Form
+from svmqp.scales import units_of
 
 #: The weight of the pull, the size below which a slack is a 0 that it has moved, and a grid.
 PROXIMAL, TIED, GRID = (fmpq(1, 2**bits) for bits in (200, 150, 400))
@@ -164,7 +162,7 @@ def _as_array(M: Any) -> Rationals:
 def _dual_feasible(program: ExactForm, alpha: Rationals) -> Rationals:
     form, alpha = program.form, _cleared(alpha)
     force = program.E.tdot(alpha) - program.c
-    tight = np.flatnonzero((form.R.diagonal() == 0) & (~form.nonneg | (force > -TIED)))
+    tight = np.flatnonzero((form.curvature == 0) & (~form.nonneg | (force > -TIED)))
     moving = np.flatnonzero((alpha != 0) | form.equal)
     alpha[moving] -= _correction(_as_array(dense_block(form.E[moving][:, tight].T)), force[tight])
     return alpha
@@ -192,13 +190,13 @@ def _with_room(
 ) -> Iterator[tuple[Rationals, list[Rationals]]]:
     """The point, moved a little towards the optimum of a program with tighter inequalities."""
     form = program.form
-    unit = measure(form, [space.evaluator for space in solving.spaces_of(form)], answer).room.unit
+    unit = units_of(form, answer, solving.measured(form, answer)).room
     peaks = abs(sp.diags_array(1 / unit) @ form.E).max(axis=0).toarray() if form.E.nnz else 0.0
     z_unit = form.nonneg / np.where(peaks, peaks, 1.0)
     for room in ROOMS:
         tighter = replace(form, t=form.t + room * (unit * ~form.equal - form.E @ z_unit))
         try:
-            inner = solving.solve(tighter, None, "native", None, DEFAULT_TOL)[1]
+            inner = solving.solve(tighter, None, "native", None, DEFAULT_TOL)[1].answer
         except SVMQPError:
             continue
         inner_u = (exact(part.coef(inner.alpha).ravel()) for part in form.parts)

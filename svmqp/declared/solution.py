@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmqp.certificate import Certificate
-from svmqp.conditions import Measured
+from svmqp.certificate import Certificate, Measured
 from svmqp.core.arrays import Floats
+from svmqp.core.evaluation import Expansion
 from svmqp.core.typesetting import aligned, as_html
 from svmqp.kernels.decision import DecisionFunction, FittedFunction
 from svmqp.kernels.features import LinearExpansion
@@ -47,21 +47,10 @@ class ProgramSolution:
 
     def keys(self) -> list[str]:
         """The names of the functions, the variables and the multipliers."""
-        form = self.program.form
-        return list(dict.fromkeys([*self.functions, *form.variables, *form.constraints]))
+        return list(self.program.form.names())
 
     def __getitem__(self, name: str) -> Any:
-        form: Form = self.program.form
-        if name in self.functions:
-            return self.functions[name]
-        for blocks, vector in (
-            (form.variables, self.answer.z),
-            (form.constraints, self.answer.alpha),
-        ):
-            if name in blocks:
-                values = blocks[name].of(vector)
-                return values if values.shape else float(values)
-        raise KeyError(f"The program has no {name!r}. Its names are: {', '.join(self.keys())}.")
+        return self.functions.get(name) or self.program.form.value(self.answer, name)
 
     def __contains__(self, name: object) -> bool:
         return name in self.keys()
@@ -98,23 +87,26 @@ class ProgramSolution:
 def fitted_functions(form: Form, answer: Answer, found: Measured) -> dict[str, FittedFunction]:
     """The very functions that the certificate measured."""
     fitted = {}
-    for part, outputs in zip(form.parts, found.functions, strict=True):
+    for part, summed in zip(form.parts, found.functions, strict=True):
+        outputs = summed.outputs
         coef = part.coef(answer.alpha).reshape(-1, *part.shape) + 0.0
         normals = [f.w for f in outputs if f.w is not None]
         w = np.column_stack(normals).reshape(-1, *part.shape) if normals else None
-        fitted[part.name] = _fitted(part, coef, [f.function for f in outputs], w)
+        fitted[part.name] = _fitted(part, coef, [(f.function, -f.intercept) for f in outputs], w)
     for part in form.flat:
         w = form.variables[part.name].of(answer.z)
         columns = w.reshape(len(w), -1).T
         fitted[part.name] = _fitted(
-            part, None, [LinearExpansion(c, np.zeros(0), 0.0) for c in columns], w
+            part, None, [(LinearExpansion(c, np.zeros(0), 0.0), 0.0) for c in columns], w
         )
     return fitted
 
 
-def _fitted(part: Part, coef: Floats | None, sums: list[Any], w: Floats | None) -> FittedFunction:
+def _fitted(
+    part: Part, coef: Floats | None, sums: list[tuple[Expansion, float]], w: Floats | None
+) -> FittedFunction:
     width = part.X.shape[1] if part.X.ndim == 2 else None
-    outputs = tuple(DecisionFunction(f, 0.0, 0.0, width, part.columns) for f in sums)
+    outputs = tuple(DecisionFunction(f, shift, 0.0, width, part.columns) for f, shift in sums)
     return FittedFunction(part.X, coef, outputs, part.shape, w)
 
 

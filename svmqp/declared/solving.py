@@ -3,34 +3,38 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.certificate import Certificate
-from svmqp.conditions import Measured, certify, measure
-from svmqp.core.arrays import Floats, Matrix, largest, typical
+from svmqp import scales
+from svmqp.certificate import Measured, evaluate, measure
+from svmqp.core.arrays import Floats, Sparse, largest
 from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
-from svmqp.core.evaluation import Evaluator
 from svmqp.core.qp import QPResult, QPSolver
 from svmqp.core.space import Space
 from svmqp.core.threads import serial_blas
-from svmqp.declared.lowering import Lowered, solve_natively
+from svmqp.declared.judging import Judged, judge
+from svmqp.declared.lowering import Lowered, by_working_sets
+from svmqp.declared.native import Route, Start, Stopped
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
+from svmqp.program.margins import read_margins
 from svmqp.program.matrices import Dual, Primal
 from svmqp.qp import QP, no_optimum, uncertified
 from svmqp.solvers import backends
 from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.general import route
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.reduction import Reduction, snapped
 from svmqp.solvers.spaces.build import build_space
 
 #: Entries of a function's coordinates up to which a witness is looked for.
 WITNESS_ENTRIES = 2**24
 #: The share of the largest coordinate below which one is rounding.
-NOISE = 1e-12
+ROUNDED_COORDINATE = 1e-12
 
 
 def spaces_of(form: Form) -> list[Space]:
@@ -64,9 +68,11 @@ def stated(form: Form, which: str | None, spaces: Sequence[Space] = ()) -> tuple
 
 def solve(
     form: Form, solver: QPSolver | None, name: str, which: str | None, tol: float
-) -> tuple[str, Answer, Measured, Certificate]:
+) -> tuple[str, Judged]:
     """The first answer that certifies, after the name of the route that gave it."""
     with serial_blas():
+        if solver is None and (judged := _by_the_engine(form, tol)):
+            return "native", judged
         spaces, lowered = spaces_of(form), Lowered(form)
     evaluators, last = [space.evaluator for space in spaces], None
     try:
@@ -76,34 +82,51 @@ def solve(
             answers = _asked(lowered, spaces, solver, name, which)
         with serial_blas():
             for way, answer in answers:
-                found = measure(form, evaluators, answer)
-                _require_convex(form, evaluators, answer, found)
-                last = certify(form, evaluators, answer, found)
-                if not last.failures(tol):
-                    return way, answer, found, last
+                functions = evaluate(form, evaluators, answer.alpha, answer.w)
+                judged = judge(form, functions, answer, partial(scales.of_program, form))
+                if not (last := judged.certificate).failures(tol):
+                    return way, judged
         raise uncertified(last, tol)
     except (NotCertifiedError, TooLargeError):
         _require_an_optimum(form, spaces)  # if there is none, that is the real cause
         raise
 
 
-def _require_convex(
-    form: Form, evaluators: Sequence[Evaluator], answer: Answer, found: Measured
-) -> None:
-    """Test each kernel on the support, in the unit that its function's rows give to f."""
-    for part, evaluator in zip(form.parts, evaluators, strict=True):
-        sizes = abs(part.S).sum(axis=1)
-        unit = typical(found.room.unit[sizes > 0] / sizes[sizes > 0])
-        evaluator.require_convex(np.abs(part.coef(answer.alpha)).max(axis=1), unit or 1.0)
+def _by_the_engine(form: Form, tol: float) -> Judged | None:
+    """The certified optimum, if the program has margins and the engine reaches it.
+
+    Its answer is in the program's own coordinates, and its functions in those that were judged.
+    """
+    margins = read_margins(form)
+    if margins is None or not (reduction := Reduction(margins)).is_possible():
+        return None
+    engine = Route(reduction, reduction.search, partial(scales.of_program, form))
+    result = engine.best(reduction.space(definite=True), Start(), tol)
+    if isinstance(result, Stopped) or result.judged.certificate.failures(tol):
+        return None
+    # The space may have moved the origin, and high precision has its own coordinates for w.
+    judged, z, b = result.judged, result.judged.answer.z.copy(), margins.intercept
+    (f,) = judged.found.functions[0].outputs
+    if b is not None:
+        z[b.column] += f.intercept / b.factor
+    features = None if f.w is None else LinearFeatures(margins.part.X, movable=False, bias=0.0)
+    w = None if features is None else features.enter(f.w, 0.0)[:, None]  # type: ignore[arg-type]
+    return judged._replace(answer=Answer(z, judged.answer.alpha, (w,)))
+
+
+def measured(form: Form, answer: Answer) -> Measured:
+    """An answer summed afresh, in the coordinates in which the program was stated."""
+    evaluators = [space.evaluator for space in spaces_of(form)]
+    return measure(form, evaluate(form, evaluators, answer.alpha, answer.w), answer)
 
 
 def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[str, Answer]]:
     form = lowered.form
     if not len(form.t) and not form.is_linear:  # stationarity alone gives each w
-        yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0), (None,) * len(spaces))
+        yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0))
         return
     with suppress(Stalled, Unbounded):
-        if (answer := solve_natively(lowered, spaces)) is not None:
+        if (answer := by_working_sets(lowered, spaces)) is not None:
             yield "native", answer
     reader, qp = stated(form, None, spaces)
     for result in route.candidates(qp):
@@ -134,7 +157,7 @@ def _read(
         normals.append(
             w[space.columns] if w is not None and isinstance(space, LinearFeatures) else w
         )
-    alpha = lowered.snapped(answer.alpha) + 0.0
+    alpha = snapped(answer.alpha, lowered.lo, lowered.bounds.hi)
     return Answer(lowered.on_bounds(answer.z, alpha), alpha, tuple(normals))
 
 
@@ -160,8 +183,8 @@ def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
         raise error from None
 
 
-def _denoised(M: Matrix, features: int) -> Matrix:
+def _denoised(M: Sparse, features: int) -> Sparse:
     """Coordinates that come from a kernel matrix have rounding errors where they should have 0."""
     on_features = M.indices < features
-    noise = on_features & (np.abs(M.data) < NOISE * largest(M.data[on_features]))
+    noise = on_features & (np.abs(M.data) < ROUNDED_COORDINATE * largest(M.data[on_features]))
     return sp.csr_array((np.where(noise, 0.0, M.data), M.indices, M.indptr), M.shape)

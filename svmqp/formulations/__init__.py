@@ -1,1 +1,1 @@
-"""One file per formulation. Each states its problem, builds its QP and reduces itself."""
+"""One file per formulation: its parameters, their checks, its declaration, and what only it has."""

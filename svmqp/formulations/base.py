@@ -1,8 +1,10 @@
-"""What every formulation shares: its data, its space, and its reduction to the canonical form."""
+"""What every formulation shares: its data, and all that follows from its declaration."""
 
+import copy
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,36 +12,37 @@ from numpy.typing import NDArray
 
 from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
-from svmqp.core.canonical import Box, Canonical, Optimum, middle
+from svmqp.core.arrays import Floats, Frozen, Matrix
 from svmqp.core.columns import Names
 from svmqp.core.errors import InputError
 from svmqp.core.ownership import seal
-from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QPResult, QuadraticProgram
+from svmqp.core.point import Point
+from svmqp.core.qp import QPResult
 from svmqp.core.space import Space
 from svmqp.declared import Program
-from svmqp.formulations import blocks, solving
-from svmqp.formulations.solving import Outcome
+from svmqp.formulations import solving
 from svmqp.formulations.statement import settings
+from svmqp.formulations.textbook import Textbook
 from svmqp.kernels.functions import Kernel, Linear
-from svmqp.kernels.rows import checked_kernel, own_rows
+from svmqp.kernels.rows import OwnRows, checked_kernel, own_rows
 from svmqp.program.derivation import Derivation, statement
+from svmqp.program.margins import Margins, read_margins
 from svmqp.qp import QP
 from svmqp.solution import Solution
 from svmqp.solvers.exact import Step
-from svmqp.solvers.spaces.build import build_space
+from svmqp.solvers.reduction import Outcome, Reduction
 
 LOSSES = ("plain", "squared")
 INTERCEPTS = ("free", "none", "penalised", "penalized")
-#: The methods that say what a problem is.
-STATING = {"program", "qp", "primal_qp", "dual_qp", "claim", "cost", "targets", "totals"}
+#: Methods by which a subclass may try to state another problem. Most would never be called.
+STATING = {"program", "margins", "reduction", "qp", "primal_qp", "dual_qp"}
+STATING |= {"claim", "cost", "targets", "totals"}
 
 
 class Problem(Frozen, ABC):
     """Base of the formulations, which are frozen dataclasses.
 
-    Each row has one constraint per *side*: side·(f − target) ≥ −ξ, with a multiplier α ≥ 0.
+    Its QPs, its solve, its certificate and its proof all follow from :meth:`program`.
     Use :func:`dataclasses.replace` to get the same problem with other settings.
 
     Attributes
@@ -58,7 +61,6 @@ class Problem(Frozen, ABC):
 
     X: Matrix
     weights: Floats
-    sides: Floats
     feature_names: Names | None = None
     # A formulation that does not offer one of these settings has it at this value.
     kernel: Kernel = Linear()
@@ -70,8 +72,6 @@ class Problem(Frozen, ABC):
 
     #: The form of :meth:`qp` by default, if the kernel allows it.
     default_form: ClassVar[str] = "primal"
-    #: Whether the dual's equality is Σu = 0, so that the origin of feature space may move.
-    balanced: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         users = [c for c in cls.__mro__ if not c.__module__.startswith("svmqp.")]
@@ -98,6 +98,9 @@ class Problem(Frozen, ABC):
             intercept_scaling=checks.number(self.intercept_scaling, "intercept_scaling", above=0),
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name not in ("margins", "reduction")}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._set(X=seal(self.X, self.feature_names))
@@ -106,28 +109,7 @@ class Problem(Frozen, ABC):
 
     @abstractmethod
     def program(self) -> Program:
-        """The problem as a declaration, from which its derivation and its printed form come."""
-
-    @abstractmethod
-    def cost(self, level: float = 0.0) -> Floats:
-        """The price of each row's slack. ``level`` is as in :class:`svmqp.core.point.Point`."""
-
-    @abstractmethod
-    def primal_qp(self) -> QuadraticProgram: ...
-
-    @abstractmethod
-    def dual_qp(self) -> QuadraticProgram: ...
-
-    @abstractmethod
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        """What the problem requires of a point, given f − offset on its rows.
-
-        ``terms`` is the typical size of the terms in Σⱼ uⱼ k(xⱼ, xᵢ): a unit of last resort.
-        """
-
-    @abstractmethod
-    def targets(self) -> Floats:
-        """The canonical problem's t, in the shape of ``sides``."""
+        """The problem as a declaration."""
 
     @abstractmethod
     def label(self, f: Floats) -> NDArray[Any]:
@@ -140,9 +122,12 @@ class Problem(Frozen, ABC):
         program = self.program()
         return statement(program.form, program.written, settings(self))
 
-    def totals(self) -> list[float]:
-        """The canonical equalities: none, one over all variables, or one for each sign."""
-        return [0.0] if self.intercept == "free" else []
+    def unit(self, point: Point, terms: Callable[[], float]) -> float:
+        """What a row's shortfall is measured against: by default, a margin of height 1.
+
+        ``terms`` gives the typical size of the terms in Σⱼ uⱼ k(xⱼ, xᵢ), a unit of last resort.
+        """
+        return 1.0
 
     def precheck(self, space: Space) -> None:
         """Raise if the problem is known to have no optimum before any solver runs."""
@@ -155,13 +140,16 @@ class Problem(Frozen, ABC):
         """How far a solver's f − b is from any constraint that the canonical problem leaves out."""
         return {}
 
-    def optimise(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
+    def search(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
         """Reach the optimum through one or more exact solves of canonical problems."""
-        return self.outcome(step(self.canonical(space), start))
+        return self.reduction.search(space, step, start, level)
 
     def scalars(self, solution: Solution) -> Mapping[str, float]:
-        """The optimal values of the formulation's scalar unknowns, by their names in the QP."""
-        return {}
+        """The optimal values of the scalars other than b, by their names."""
+        margins = self.margins
+        form, answer = margins.form, margins.with_slack(solution.point, solution.assessment.slack)
+        scalars = [k for k, x in {**form.variables, **form.constraints}.items() if not x.shape]
+        return {name: float(form.value(answer, name)) for name in scalars if name != "b"}
 
     def predictions(self, solution: Solution, f: Floats) -> NDArray[Any]:
         """:meth:`label`, where a solution's accuracy may matter."""
@@ -183,14 +171,7 @@ class Problem(Frozen, ABC):
 
         The primal has w among its variables, and so needs the linear kernel.
         """
-        linear = type(self.kernel) is Linear
-        form = (self.default_form if linear else "dual") if form is None else form
-        if checks.choice(form, "form", ("primal", "dual")) == "dual":
-            return QP.of(self.dual_qp())
-        if not linear:
-            message = f"The primal QP needs the linear kernel, not {self.kernel!r}. Use the dual."
-            raise InputError(message, argument="form", value=form)
-        return QP.of(self.primal_qp())
+        return self.textbook(form).qp
 
     def solve(
         self,
@@ -261,63 +242,54 @@ class Problem(Frozen, ABC):
     def __repr__(self) -> str:
         return self.describe()
 
-    # The reduction.
+    # What follows from the declaration.
+
+    @property
+    def rows(self) -> OwnRows:
+        """X, which a function need not check or copy again."""
+        return OwnRows(self.X, self.feature_names)
+
+    @cached_property
+    def margins(self) -> Margins:
+        """The declaration in matrices, with ``offset`` taken out of the targets."""
+        centred: Any = self
+        if self.offset:
+            centred = copy.copy(self)
+            centred._set(y=centred.y - self.offset)
+        margins = read_margins(centred.program().form)
+        assert margins is not None
+        return margins
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        return Reduction(self.margins)
+
+    @property
+    def sides(self) -> Floats:
+        return self.margins.slope
 
     @property
     def bias(self) -> float:
         """The constant feature that stands for a penalised intercept, or 0."""
         return self.intercept_scaling if self.intercept == "penalised" else 0.0
 
-    @property
-    def movable(self) -> bool:
-        return self.balanced and self.intercept == "free"
-
-    def intercept_penalty(self, b: float) -> float:
-        """What a penalised b adds to ‖w‖²."""
-        return (b / self.bias) ** 2 if self.bias else 0.0
-
     def space(self) -> Space:
         """The rows in feature space. Raises if the kernel makes the problem non-convex."""
-        used, affine = (self.weights > 0).nonzero()[0], self.intercept == "free"
-        return build_space(
-            self.X, self.kernel, used, affine=affine, movable=self.movable, bias=self.bias
+        return self.reduction.space()
+
+    def textbook(self, form: str | None) -> Textbook:
+        linear = type(self.kernel) is Linear
+        form = (self.default_form if linear else "dual") if form is None else form
+        if checks.choice(form, "form", ("primal", "dual")) == "primal" and not linear:
+            message = f"The primal QP needs the linear kernel, not {self.kernel!r}. Use the dual."
+            raise InputError(message, argument="form", value=form)
+        return Textbook(
+            self.program().form if self.offset else self.margins.form,
+            self.reduction,
+            form,
+            self.loss,
         )
 
-    def variables(self) -> Ints:
-        """The flat positions in ``sides`` that are variables: those of rows with weight."""
-        used = (np.concatenate([self.weights] * len(self.sides)) > 0).nonzero()[0]
-        if len(self.totals()) < 2:
-            return used
-        return used[np.argsort(-self.sides.ravel()[used], kind="stable")]
-
-    def canonical(self, space: Space, level: float = 0.0) -> Canonical:
-        index, totals = self.variables(), np.array(self.totals())
-        rows, positive = index - self.n * (index >= self.n), self.sides.ravel()[index] > 0
-        cap, D = self.cost(level)[rows], np.zeros(len(rows))
-        if self.loss == "squared":
-            cap, D = D + np.inf, 1 / (2 * cap)
-        lo, hi = np.where(positive, 0.0, -cap), np.where(positive, cap, 0.0)
-        group = (~positive & (len(totals) == 2)).astype(np.intp)
-        return Canonical(space, Box(self.targets().ravel()[index], D, lo, hi, group, totals), rows)
-
-    def to_variables(self, alpha: Floats) -> Floats:
-        """The canonical v for multipliers in the shape of ``sides``."""
-        return (self.sides * alpha).ravel()[self.variables()]
-
-    def to_alpha(self, v: Floats) -> Floats:
-        """The multipliers for a canonical v. Of α and α*, at most one is left positive."""
-        alpha = np.zeros(self.sides.shape)
-        alpha.ravel()[self.variables()] = np.abs(v)
-        if len(alpha) == 2:
-            alpha -= alpha.min(axis=0)
-        return alpha
-
-    def outcome(self, optimum: Optimum, level: float = 0.0) -> Outcome:
-        """Read a canonical optimum back. With an equality per sign, b is their mean."""
-        ends = optimum.intervals if len(optimum.intervals) else np.zeros((1, 2))
-        b = sum(middle(*pair) for pair in ends) / len(ends)
-        low, high = (ends.sum(axis=0) / len(ends)).tolist()
-        return Outcome(Point(self.to_alpha(optimum.v), optimum.w, b, level), (low, high), optimum)
-
     def qp_point(self, solution: Solution, form: str | None) -> QPResult:
-        return blocks.write_point(self, solution, self.qp(form))
+        found = solution.assessment
+        return self.textbook(form).result(solution.answer, (found.slack - found.shortfall).ravel())

@@ -6,19 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.arrays import Floats
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import InputError
-from svmqp.core.point import Claim, Point
 from svmqp.core.space import Space
-from svmqp.formulations import blocks
 from svmqp.formulations.base import Problem
 from svmqp.formulations.solving import not_separable
 from svmqp.kernels.functions import RBF
 
 
 class Classifier(Problem):
-    """Base of the formulations with the constraints yᵢ f(xᵢ) ≥ 1 − ξᵢ.
+    """Base of the formulations for two classes.
 
     Attributes
     ----------
@@ -37,7 +35,7 @@ class Classifier(Problem):
     def __post_init__(self) -> None:
         super().__post_init__()
         y, classes, signs = checks.labels(self.y, self.n)
-        self._set(y=y, classes=classes, signs=signs, sides=signs[None])
+        self._set(y=y, classes=classes, signs=signs)
         for name, weight in zip(classes.tolist(), self.class_weights(), strict=True):
             if not weight:
                 message = (
@@ -49,30 +47,8 @@ class Classifier(Problem):
         """The total weight of the class −1 and of the class +1."""
         return np.bincount(self.signs > 0, self.weights).astype(np.float64, copy=False)
 
-    def targets(self) -> Floats:
-        return self.sides
-
     def label(self, f: Floats) -> NDArray[Any]:
         return self.classes[(f > 0).astype(np.intp)]
-
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        alpha = point.alpha[0]
-        return Claim(
-            shortfall=1 - self.sides * f,
-            cost=self.cost(point.level),
-            unit=1.0,
-            dual_terms=float(alpha.sum()),
-            squared=self.loss == "squared",
-            balances={"balance": float(self.signs @ alpha)} if self.intercept == "free" else {},
-        )
-
-    def scores(self) -> dict[str, Matrix]:
-        """The coefficients of −yᵢ(w·xᵢ + b), for a row of Gx ≤ h."""
-        return {"w": blocks.signed_rows(-self.signs, self.X), "b": blocks.column(-self.signs)}
-
-    def signed_gram(self) -> Floats:
-        """Qᵢⱼ = yᵢ yⱼ Kᵢⱼ."""
-        return self.signs[:, None] * blocks.gram(self)[0] * self.signs
 
     def require_distinct_classes(self, space: Space) -> None:
         """A Gaussian kernel separates any rows, unless two equal ones differ in class."""

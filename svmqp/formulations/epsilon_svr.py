@@ -1,20 +1,17 @@
 """Support vector regression with a tube of given width."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats
-from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QuadraticProgram, assemble, diagonal
+from svmqp.core.point import Point
 from svmqp.declared import Program, minimize
-from svmqp.formulations.blocks import intercept_size, nonnegative, regulariser
-from svmqp.formulations.options import intercept_term, slack_term
+from svmqp.formulations.options import intercept_term, total
 from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
-from svmqp.program.unknowns import Constant, Function
+from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 
 
@@ -66,48 +63,24 @@ class EpsilonSVR(Regressor):
         self._set(epsilon=checks.number(self.epsilon, "epsilon", at_least=0))
 
     def program(self) -> Program:
-        y, C = Constant("y", self.y), Constant("C", self.C)
-        epsilon = Constant("epsilon", self.epsilon)
+        y, C, epsilon = (
+            Constant("y", self.y),
+            Constant("C", self.C),
+            Constant("epsilon", self.epsilon),
+        )
         w = Function("w", self.kernel)
         b, penalty = intercept_term(self.intercept, self.intercept_scaling)
-        xi, above = slack_term("xi", self.n, self.sample_weight, self.loss)
-        xi_star, below = slack_term("xi_star", self.n, self.sample_weight, self.loss)
-        f = w(self.X) + b
+        xi, xi_star = Variable("xi", self.n, nonneg=True), Variable("xi_star", self.n, nonneg=True)
+        above, below = (total(slack, self.sample_weight, self.loss) for slack in (xi, xi_star))
+        f = w(self.rows) + b
         return minimize(
             sum_squares(w) / 2 + penalty + C * (above + below),
             alpha=y - f <= epsilon + xi,
             alpha_star=f - y <= epsilon + xi_star,
         )
 
-    def primal_qp(self) -> QuadraticProgram:
-        (n, d), price, squared = self.X.shape, self.cost(), self.loss == "squared"
-        squares = diagonal(2 * price * squared)
-        signs = {} if squared else {**nonnegative("xi", n), **nonnegative("xi_star", n)}
-        return assemble(
-            "primal",
-            variables={"w": d, "b": intercept_size(self), "xi": n, "xi_star": n},
-            quadratic={**regulariser(self), ("xi", "xi"): squares, ("xi_star", "xi_star"): squares},
-            linear={} if squared else {"xi": price, "xi_star": price},
-            inequalities={**self.tube(self.epsilon), **signs},
-        )
-
-    def dual_qp(self) -> QuadraticProgram:
-        return assemble(
-            "dual",
-            variables={"alpha": self.n, "alpha_star": self.n},
-            quadratic=self.paired_gram(),
-            linear={"alpha": self.epsilon - self.y, "alpha_star": self.epsilon + self.y},
-            inequalities=self.dual_bounds(),
-            equalities=self.dual_balance(),
-        )
-
-    def targets(self) -> Floats:
-        targets: Floats = (self.y - self.offset) - self.epsilon * self.sides
-        return targets
-
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        claim = self.tube_claim(point, f, self.epsilon, max(self.epsilon, terms))
-        return replace(claim, dual_terms=claim.dual_terms - self.epsilon * point.alpha.sum())
+    def unit(self, point: Point, terms: Callable[[], float]) -> float:
+        return self.spread(lambda: max(self.epsilon, terms()))
 
     def scalars(self, solution: Solution) -> Mapping[str, float]:
         return {"epsilon": self.epsilon}

@@ -3,10 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from svmqp.formulations.soft_margin import SoftMargin
-from svmqp.formulations.statement import maximise
+from svmqp.formulations.penalized_primal import SoftMargin
+from svmqp.formulations.statement import settings
 from svmqp.kernels.functions import Kernel, Linear
-from svmqp.program.derivation import Derivation
+from svmqp.program.derivation import Derivation, dual_statement
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,14 +53,5 @@ class KernelDual(SoftMargin):
     default_form: ClassVar[str] = "dual"
 
     def statement(self) -> Derivation:
-        k = "xᵢ·xⱼ" if type(self.kernel) is Linear else "k(xᵢ,xⱼ)"
-        k = f"({k} + {self.bias**2:.6g})" if self.bias else k
-        objective, bounds = f"Σαᵢ − ½ΣΣ αᵢαⱼyᵢyⱼ {k}", "αᵢ ≥ 0"
-        C = "C" if self.sample_weight is None else "Csᵢ"
-        if not self.may_have_no_optimum:
-            if self.loss == "squared":
-                objective += f" − Σαᵢ² / (4{C})"
-            else:
-                bounds = f"0 ≤ αᵢ ≤ {C}"
-        balance = ["Σyᵢαᵢ = 0"] if self.intercept == "free" else []
-        return maximise(self, objective, bounds, *balance)
+        program = self.program()
+        return dual_statement(program.form, program.written, settings(self))

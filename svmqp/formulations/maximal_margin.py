@@ -3,13 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
-from svmqp.core.arrays import Floats
-from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
 from svmqp.declared import Program, minimize
-from svmqp.formulations.blocks import balance, nonnegative
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.statement import book_score, maximise
 from svmqp.kernels.functions import Kernel, Linear
@@ -49,34 +44,11 @@ class MaximalMargin(Classifier):
 
     def program(self) -> Program:
         w, b, y = Function("w", self.kernel), Variable("b"), Constant("y", self.signs)
-        return minimize(sum_squares(w) / 2, alpha=y * (w(self.X) + b) >= 1)
+        return minimize(sum_squares(w) / 2, alpha=y * (w(self.rows) + b) >= 1)
 
     def statement(self) -> Derivation:
         margin = f"yᵢ({book_score(self)}) ≥ M"
         return maximise(self, "M", "‖β‖ = 1", margin)
-
-    def primal_qp(self) -> QuadraticProgram:
-        d = self.X.shape[1]
-        return assemble(
-            "primal",
-            variables={"w": d, "b": 1},
-            quadratic={("w", "w"): identity(d)},
-            linear={},
-            inequalities={"margin": (self.scores(), -1.0)},  # −y(w·x + b) ≤ −1
-        )
-
-    def dual_qp(self) -> QuadraticProgram:
-        return assemble(
-            "dual",
-            variables={"alpha": self.n},
-            quadratic={("alpha", "alpha"): self.signed_gram()},
-            linear={"alpha": -1.0},
-            inequalities=nonnegative("alpha", self.n),
-            equalities=balance(self, {"alpha": self.signs}),  # Σ yα = 0
-        )
-
-    def cost(self, level: float = 0.0) -> Floats:
-        return np.full(self.n, np.inf)
 
     def precheck(self, space: Space) -> None:
         self.require_distinct_classes(space)

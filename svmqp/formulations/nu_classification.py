@@ -1,31 +1,27 @@
 """The classifier whose parameter is a share of the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
-
-import numpy as np
 
 from svmqp.analysis.budget import SlackCurve
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats, typical
-from svmqp.core.canonical import Canonical, Optimum, middle
+from svmqp.core.canonical import Canonical
 from svmqp.core.errors import InputError
-from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QuadraticProgram, assemble, identity
+from svmqp.core.point import Point
 from svmqp.core.space import Space
 from svmqp.declared import Program, minimize
-from svmqp.formulations.blocks import balance, bounded, column, nonnegative, row
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.kernel_dual import KernelDual
-from svmqp.formulations.options import slack_term
-from svmqp.formulations.solving import Outcome
+from svmqp.formulations.options import count, total
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.solution import Solution
 from svmqp.solvers.exact import Step
 from svmqp.solvers.normal_equations import Stalled
+from svmqp.solvers.reduction import Outcome
 
 #: A ρ below this share of the terms of f may be 0, and then ν is checked against its range.
 VANISHING = 1e-7
@@ -78,84 +74,33 @@ class NuClassification(Classifier):
         return self.nu * float(self.weights.sum())
 
     def program(self) -> Program:
-        y = Constant("y", self.signs)
-        nu, n = Constant("nu", self.nu), Constant("n", self.weights.sum())
+        y, nu, n = (
+            Constant("y", self.signs),
+            Constant("nu", self.nu),
+            count(self.n, self.sample_weight),
+        )
         w, b = Function("w", self.kernel), Variable("b")
-        xi, loss = slack_term("xi", self.n, self.sample_weight)
-        rho = Variable("rho", nonneg=True)
+        xi, rho = Variable("xi", self.n, nonneg=True), Variable("rho", nonneg=True)
         return minimize(
-            sum_squares(w) / 2 - nu * n * rho + loss, alpha=y * (w(self.X) + b) >= rho - xi
+            sum_squares(w) / 2 - nu * n * rho + total(xi, self.sample_weight),
+            alpha=y * (w(self.rows) + b) >= rho - xi,
         )
-
-    def primal_qp(self) -> QuadraticProgram:
-        n, d = self.X.shape
-        margin = {**self.scores(), "xi": -identity(n), "rho": column(np.ones(n))}
-        return assemble(
-            "primal",
-            variables={"w": d, "b": 1, "xi": n, "rho": 1},
-            quadratic={("w", "w"): identity(d)},
-            linear={"xi": self.cost(), "rho": -self.total},
-            inequalities={
-                "margin": (margin, 0.0),  # −y(w·x + b) − ξ + ρ ≤ 0
-                **nonnegative("xi", n),
-                **nonnegative("rho", 1),
-            },
-        )
-
-    def dual_qp(self) -> QuadraticProgram:
-        return assemble(
-            "dual",
-            variables={"alpha": self.n},
-            quadratic={("alpha", "alpha"): self.signed_gram()},
-            linear={},
-            inequalities={
-                **bounded("alpha", self.cost()),
-                "nu": ({"alpha": row(-np.ones(self.n))}, -self.total),  # Σα ≥ νn
-            },
-            equalities=balance(self, {"alpha": self.signs}),  # Σ yα = 0
-        )
-
-    def cost(self, level: float = 0.0) -> Floats:
-        return self.weights
-
-    def targets(self) -> Floats:
-        return np.zeros(self.sides.shape)
-
-    def totals(self) -> list[float]:
-        """Each class's multipliers add up to νn/2. Those sums' multipliers are b − ρ and b + ρ."""
-        half = min(self.total / 2, float(self.class_weights().min()))
-        return [half, -half]
-
-    def outcome(self, optimum: Optimum, level: float = 0.0) -> Outcome:
-        positive, negative = (middle(*ends) for ends in optimum.intervals)
-        return super().outcome(optimum, (negative - positive) / 2)
-
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        alpha, rho = point.alpha[0], point.level
-        return Claim(
-            shortfall=rho - self.sides * f,
-            cost=self.cost(),
-            unit=abs(rho) or 1.0,
-            dual_terms=0.0,
-            primal_terms=-self.total * rho,
-            balances={"balance": float(self.signs @ alpha), "nu": float(alpha.sum()) - self.total},
-        )
-
-    def scalars(self, solution: Solution) -> Mapping[str, float]:
-        return {"rho": solution.point.level}
 
     def margin_height(self, solution: Solution) -> float:
-        return solution.point.level
+        return solution.rho
+
+    def unit(self, point: Point, terms: Callable[[], float]) -> float:
+        return abs(point.level) or 1.0
 
     @property
     def may_have_no_optimum(self) -> bool:
         return True
 
-    def optimise(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
+    def search(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
         if self.total > 2 * self.class_weights().min() * (1 + 4 * EPS):
             self._require_usable(space)
         try:
-            outcome = super().optimise(space, step, start, level)
+            outcome = super().search(space, step, start, level)
         except Stalled:
             self._require_usable(space)
             raise
@@ -173,7 +118,7 @@ class NuClassification(Classifier):
             problem = KernelDual(
                 self.X, self.y, C=C, kernel=self.kernel, sample_weight=self.weights
             )
-            return problem.canonical(space)
+            return problem.reduction.canonical(space)
 
         curve = SlackCurve(penalised)
         least, most = (float(x / self.weights.sum()) for x in (curve.least(), curve.limit))

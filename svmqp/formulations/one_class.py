@@ -1,20 +1,18 @@
 """The one-class machine, for outlier detection."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
-from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QuadraticProgram, assemble, identity
+from svmqp.core.point import Point
 from svmqp.declared import Program, minimize
 from svmqp.formulations.base import Problem
-from svmqp.formulations.blocks import bounded, column, gram, nonnegative, row
-from svmqp.formulations.options import slack_term
+from svmqp.formulations.options import count, total
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
@@ -58,11 +56,9 @@ class OneClass(Problem):
     kernel: Kernel = Linear()
     sample_weight: Any = None
 
-    balanced: ClassVar[bool] = False
-
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(nu=checks.number(self.nu, "nu", above=0, at_most=1), sides=np.ones((1, self.n)))
+        self._set(nu=checks.number(self.nu, "nu", above=0, at_most=1))
 
     @property
     def total(self) -> float:
@@ -70,54 +66,23 @@ class OneClass(Problem):
         return self.nu * float(self.weights.sum())
 
     def program(self) -> Program:
-        nu, n = Constant("nu", self.nu), Constant("n", self.weights.sum())
-        w = Function("w", self.kernel)
-        xi, loss = slack_term("xi", self.n, self.sample_weight)
-        rho = Variable("rho")
-        return minimize(sum_squares(w) / 2 - nu * n * rho + loss, alpha=w(self.X) >= rho - xi)
-
-    def primal_qp(self) -> QuadraticProgram:
-        n, d = self.X.shape
-        margin = {"w": -self.X, "xi": -identity(n), "rho": column(np.ones(n))}
-        return assemble(
-            "primal",
-            variables={"w": d, "xi": n, "rho": 1},
-            quadratic={("w", "w"): identity(d)},
-            linear={"xi": self.cost(), "rho": -self.total},
-            inequalities={"margin": (margin, 0.0), **nonnegative("xi", n)},  # −w·x − ξ + ρ ≤ 0
+        nu, n = Constant("nu", self.nu), count(self.n, self.sample_weight)
+        w, xi, rho = (
+            Function("w", self.kernel),
+            Variable("xi", self.n, nonneg=True),
+            Variable("rho"),
+        )
+        return minimize(
+            sum_squares(w) / 2 - nu * n * rho + total(xi, self.sample_weight),
+            alpha=w(self.rows) >= rho - xi,
         )
 
-    def dual_qp(self) -> QuadraticProgram:
-        K, means = gram(self)
-        return assemble(
-            "dual",
-            variables={"alpha": self.n},
-            quadratic={("alpha", "alpha"): K},
-            # Zero, unless K had to be centred; this puts back what that took from the objective.
-            linear={"alpha": self.total * (means - means[self.weights > 0].mean())},
-            inequalities=bounded("alpha", self.cost()),
-            equalities={"balance": ({"alpha": row(np.ones(self.n))}, self.total)},  # Σα = νn
-        )
+    def margin_height(self, solution: Solution) -> float:
+        return solution.rho
 
-    def cost(self, level: float = 0.0) -> Floats:
-        return self.weights
-
-    def targets(self) -> Floats:
-        return np.zeros(self.sides.shape)
-
-    def totals(self) -> list[float]:
-        return [self.total]
-
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        alpha = point.alpha[0]
-        return Claim(
-            shortfall=-f[None],
-            cost=self.cost(),
-            unit=abs(point.b) if abs(point.b) > VANISHING * terms else terms or 1.0,
-            dual_terms=0.0,
-            primal_terms=self.total * point.b,
-            balances={"balance": float(alpha.sum()) - self.total},
-        )
+    def unit(self, point: Point, terms: Callable[[], float]) -> float:
+        size = terms()
+        return abs(point.b) if abs(point.b) > VANISHING * size else size or 1.0
 
     def label(self, f: Floats) -> NDArray[Any]:
         return np.where(f < 0, -1, 1)
@@ -125,9 +90,3 @@ class OneClass(Problem):
     def predictions(self, solution: Solution, f: Floats) -> NDArray[Any]:
         """Free support vectors lie on the boundary, and rounding must not put them outside."""
         return self.label(f + solution.boundary_tolerance)
-
-    def scalars(self, solution: Solution) -> Mapping[str, float]:
-        return {"rho": -solution.b}
-
-    def margin_height(self, solution: Solution) -> float:
-        return -solution.b

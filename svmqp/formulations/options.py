@@ -1,10 +1,8 @@
 """The terms of a declaration that follow the settings: the weights, the loss and the intercept."""
 
-import math
 from typing import Any
 
-import numpy as np
-
+from svmqp.core.arrays import Floats
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Variable
 
@@ -19,18 +17,14 @@ def intercept_term(kind: str, scaling: float) -> tuple[Any, Any]:
     return b, 0
 
 
-def slack_term(name: str, n: int, sample_weight: Any, loss: str = "plain") -> tuple[Any, Any]:
-    """ξ, and its weighted sum or sum of squares. A squared ξ is never negative at the optimum."""
-    xi = Variable(name, n, nonneg=loss == "plain")
-    if loss == "plain":
-        return xi, (xi if sample_weight is None else Constant("s", sample_weight) * xi).sum()
-    return xi, sum_squares(xi if sample_weight is None else Constant("√s", sample_weight**0.5) * xi)
+def total(xi: Variable, sample_weight: Floats | None, loss: str = "plain") -> Any:
+    """Σξᵢ or Σξᵢ², with each row's weight sᵢ if there are any."""
+    s = None if sample_weight is None else Constant("s", sample_weight)
+    if loss == "squared":
+        return sum_squares(xi, s)
+    return (xi if s is None else s * xi).sum()
 
 
-def priced(C: float, xi: Any, loss: Any, weights: Any) -> tuple[Any, Any]:
-    """ξ and C times its loss. With C = ∞, only a row without weight keeps its slack."""
-    if C < math.inf:
-        return xi, Constant("C", C) * loss
-    if weights.all():
-        return 0, 0
-    return xi * np.equal(weights, 0), 0
+def count(n: int, sample_weight: Floats | None) -> Any:
+    """n, or the rows' total weight."""
+    return Constant("n", n) if sample_weight is None else Constant("s", sample_weight).sum()

@@ -1,9 +1,44 @@
 """The soft-margin classifier, stated in w and b."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from svmqp.formulations.soft_margin import SoftMargin
+from svmqp.core import checks
+from svmqp.core.space import Space
+from svmqp.declared import Program, minimize
+from svmqp.formulations.classifier import Classifier
+from svmqp.formulations.options import intercept_term, total
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
+
+
+class SoftMargin(Classifier):
+    """The problem that ``PenalizedPrimal`` and ``KernelDual`` state from two sides."""
+
+    C: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(C=checks.number(self.C, "C", above=0, infinite=True))
+
+    def program(self) -> Program:
+        y, w = Constant("y", self.signs), Function("w", self.kernel)
+        b, penalty = intercept_term(self.intercept, self.intercept_scaling)
+        xi, f = Variable("xi", self.n, nonneg=True), w(self.rows) + b
+        if self.C == math.inf:  # only a row without weight keeps its slack
+            slack = 0 if self.weights.all() else (self.weights == 0) * xi
+            return minimize(sum_squares(w) / 2 + penalty, alpha=y * f >= 1 - slack)
+        C, loss = Constant("C", self.C), total(xi, self.sample_weight, self.loss)
+        return minimize(sum_squares(w) / 2 + penalty + C * loss, alpha=y * f >= 1 - xi)
+
+    def precheck(self, space: Space) -> None:
+        if self.C == math.inf:
+            self.require_distinct_classes(space)
+
+    @property
+    def may_have_no_optimum(self) -> bool:
+        return self.C == math.inf
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,20 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from svmqp.core.arrays import equal
 from svmqp.core.space import Space
 from svmqp.kernels.functions import is_built_in
-
-if TYPE_CHECKING:
-    from svmqp.formulations.base import Problem
+from svmqp.protocols import Formulation
 
 #: The squares of the shared spaces' rows add up to no more than this. A space's memory is at most
 #: a few times that square.
 CAPACITY = 8000**2
 
-_shared: ContextVar[list[tuple["Problem", Space]] | None] = ContextVar("svmqp_shared", default=None)
+_shared: ContextVar[list[tuple[Formulation, Space]] | None] = ContextVar(
+    "svmqp_shared", default=None
+)
 
 
 @contextmanager
@@ -29,20 +28,20 @@ def sharing_spaces() -> Iterator[None]:
         _shared.reset(token)
 
 
-def space_of(problem: "Problem") -> Space:
+def space_of(problem: Formulation) -> Space:
     shared = _shared.get()
     if shared is None or not is_built_in(problem.kernel):
-        return problem.space()
+        return problem.reduction.space()
     for other, space in shared:
         if _settings(other) == _settings(problem) and equal(other.X, problem.X):
             return space
-    space = problem.space()
-    if sum(other.n**2 for other, _ in shared) + problem.n**2 <= CAPACITY:
+    space = problem.reduction.space()
+    if sum(len(other.weights) ** 2 for other, _ in shared) + len(problem.weights) ** 2 <= CAPACITY:
         shared.append((problem, space))
     return space
 
 
-def _settings(problem: "Problem") -> tuple[object, ...]:
+def _settings(problem: Formulation) -> tuple[object, ...]:
     """All that a space depends on, beside the rows."""
-    used = (problem.weights > 0).tobytes()
-    return type(problem), problem.kernel, problem.intercept, problem.bias, used
+    margins, used = problem.margins, (problem.weights > 0).tobytes()
+    return type(problem), problem.kernel, margins.affine, margins.bias, used

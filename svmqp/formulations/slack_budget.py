@@ -1,7 +1,6 @@
 """The support vector classifier with a budget for its slack."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -11,20 +10,16 @@ from svmqp.analysis.budget import SlackCurve
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats
 from svmqp.core.errors import BudgetError, NotCertifiedError
-from svmqp.core.point import Claim, Point
-from svmqp.core.qp import QuadraticProgram, assemble, identity
 from svmqp.core.space import Space
 from svmqp.declared import Program, minimize
-from svmqp.formulations.blocks import balance, column, nonnegative, row
 from svmqp.formulations.classifier import Classifier
-from svmqp.formulations.solving import Outcome
 from svmqp.formulations.statement import book_score, maximise
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.derivation import Derivation
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
-from svmqp.solution import Solution
 from svmqp.solvers.exact import Step
+from svmqp.solvers.reduction import Outcome
 
 #: The search's first step in C, as a factor: from a guess, and from another solver's answer.
 COLD_STEP, WARM_STEP = 10.0, 1.0001
@@ -70,50 +65,11 @@ class SlackBudget(Classifier):
     def program(self) -> Program:
         w, b, xi = Function("w", self.kernel), Variable("b"), Variable("xi", self.n, nonneg=True)
         y, B = Constant("y", self.signs), Constant("B", self.budget)
-        return minimize(sum_squares(w) / 2, alpha=y * (w(self.X) + b) >= 1 - xi, C=xi.sum() <= B)
+        return minimize(sum_squares(w) / 2, alpha=y * (w(self.rows) + b) >= 1 - xi, C=xi.sum() <= B)
 
     def statement(self) -> Derivation:
         margin = f"yᵢ({book_score(self)}) ≥ M(1 − ξᵢ)"
         return maximise(self, "M", "‖β‖ = 1", margin, "ξᵢ ≥ 0, Σξᵢ ≤ B")
-
-    def primal_qp(self) -> QuadraticProgram:
-        n, d = self.X.shape
-        return assemble(
-            "primal",
-            variables={"w": d, "b": 1, "xi": n},
-            quadratic={("w", "w"): identity(d)},
-            linear={},
-            inequalities={
-                "margin": ({**self.scores(), "xi": -identity(n)}, -1.0),  # −y(w·x + b) − ξ ≤ −1
-                **nonnegative("xi", n),
-                "budget": ({"xi": row(np.ones(n))}, self.budget),  # Σξ ≤ B
-            },
-        )
-
-    def dual_qp(self) -> QuadraticProgram:
-        n = self.n
-        return assemble(
-            "dual",
-            variables={"alpha": n, "C": 1},
-            quadratic={("alpha", "alpha"): self.signed_gram()},
-            linear={"alpha": -1.0, "C": self.budget},
-            inequalities={
-                **nonnegative("alpha", n),
-                "alpha <= C": ({"alpha": identity(n), "C": column(-np.ones(n))}, 0.0),
-            },
-            equalities=balance(self, {"alpha": self.signs}),  # Σ yα = 0
-        )
-
-    def cost(self, level: float = 0.0) -> Floats:
-        return np.full(self.n, level)
-
-    def claim(self, point: Point, f: Floats, terms: float) -> Claim:
-        claim = super().claim(point, f, terms)
-        dual_terms = claim.dual_terms - point.level * self.budget
-        return replace(claim, dual_terms=dual_terms, budget=self.budget)
-
-    def scalars(self, solution: Solution) -> Mapping[str, float]:
-        return {"C": solution.point.level}
 
     @property
     def may_have_no_optimum(self) -> bool:
@@ -125,8 +81,8 @@ class SlackBudget(Classifier):
         spent = float(np.maximum(self.signs * (r - b), 0.0).sum())
         return {"budget": abs(spent - self.budget) / max(self.budget, 1.0)}
 
-    def optimise(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
-        curve = SlackCurve(lambda C: self.canonical(space, C), step)
+    def search(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
+        curve = SlackCurve(lambda C: self.reduction.canonical(space, C), step)
         leeway = 8 * EPS * curve.limit  # 5.6 typed in is not exactly the 5.6 that is computed
         known = curve.known_least()
         if self.budget >= curve.limit or (known is not None and self.budget < known - leeway):
@@ -146,7 +102,7 @@ class SlackBudget(Classifier):
         low, high = trial.same_function()
         if low < trial.C:
             trial = curve.at(low)
-        return replace(self.outcome(trial.optimum, low), C_interval=(low, high))
+        return replace(self.reduction.outcome(space, trial.optimum, low), C_interval=(low, high))
 
     def _unusable(self, least: float, limit: float) -> BudgetError:
         if least >= limit * (1 - 64 * EPS):

@@ -11,15 +11,16 @@ SYMBOLS = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν"}
 
 
 def settings(problem: Any) -> list[Math]:
-    """n, the parameters and the kernel. In the ν forms, n is the total weight."""
-    values = {"n": problem.weights.sum() if hasattr(problem, "nu") else problem.n}
-    values |= {symbol: getattr(problem, name, math.inf) for name, symbol in SYMBOLS.items()}
+    """n, the parameters and the kernel."""
+    values = {"n": problem.n} | {
+        x: vars(problem).get(name, math.inf) for name, x in SYMBOLS.items()
+    }
     facts = [own(f"{symbol} = ") + number(x) for symbol, x in values.items() if x < math.inf]
     return facts if type(problem.kernel) is Linear else [*facts, kernel_fact(0, problem.kernel)]
 
 
 def maximise(problem: Any, objective: str, *constraints: str) -> Derivation:
-    """A form that is no declaration: one with ‖β‖ = 1, or a dual."""
+    """A form that is no declaration: the book's, with ‖β‖ = 1."""
     lines = [own(constraint) for constraint in constraints]
     return as_statement("maximise", [own(objective)], lines, settings(problem))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Floats, Ints, Matrix
+from svmqp.core.arrays import Floats, Ints, Sparse
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
@@ -69,7 +69,7 @@ def orientation(problem: Problem, labels: tuple[int, ...]) -> float:
     return -1.0 if labels and labels[0] < labels[1] else 1.0
 
 
-def _groups(rows: Matrix, vectors: Matrix) -> tuple[Ints, Ints]:
+def _groups(rows: Sparse, vectors: Sparse) -> tuple[Ints, Ints]:
     """Numbers for the rows and for the vectors, shared where they agree in every stored digit."""
     stored = np.unique(vectors.data)
     digits = STORED_DIGITS

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, Matrix, dense
+from svmqp.core.arrays import Floats, Ints, Matrix, Sparse, dense
 from svmqp.core.errors import TooLargeError
 from svmqp.formulations.base import Problem
 from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
@@ -24,13 +24,13 @@ _PAIR = rf"\d++:{NUMBER}"
 _ANY_NUMBER = rf"(?:{NUMBER}|[-+]?(?i:nan|inf))"
 
 
-def read_libsvm_data(path: FilePath, *, index_base: int = 1) -> tuple[Matrix, Floats]:
+def read_libsvm_data(path: FilePath, *, index_base: int = 1) -> tuple[Sparse, Floats]:
     """X as a sparse array, and y. ``index_base`` is the first column's index, 1 or 0."""
     X, labels, _ = parse_libsvm_data(read_text(path), path, index_base)
     return X, labels
 
 
-def parse_libsvm_data(text: str, path: FilePath, index_base: int) -> tuple[Matrix, Floats, Ints]:
+def parse_libsvm_data(text: str, path: FilePath, index_base: int) -> tuple[Sparse, Floats, Ints]:
     """X, y and each row's line number."""
     X, leading, lines = parse_rows(text.split("\n"), 1, path, index_base, leading=1)
     if not len(lines):
@@ -42,7 +42,7 @@ def parse_libsvm_data(text: str, path: FilePath, index_base: int) -> tuple[Matri
 
 def parse_rows(
     lines: list[str], first: int, path: FilePath, index_base: int, *, leading: int
-) -> tuple[Matrix, Floats, Ints]:
+) -> tuple[Sparse, Floats, Ints]:
     """The features, the ``leading`` numbers before them, and the line number of each row."""
     if index_base not in (0, 1):
         raise fault(path, f"cannot have the index base {index_base!r}: it must be 0 or 1.")

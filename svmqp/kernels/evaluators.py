@@ -4,15 +4,13 @@ No value, sum or size here comes from a solver's space. The exception is the Gra
 user's kernel, which is computed once, checked and made read-only before any solver sees it.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Ints, Matrix, largest, norm, shifted, squared_norms, take_rows
+from svmqp.core.arrays import Floats, Ints, Matrix, largest, norm, shifted, take_rows
 from svmqp.core.duplicates import first_equal_rows
 from svmqp.core.evaluation import Convexity, Evaluation, Evaluator, Normals
-from svmqp.core.extended import exact_parts
 from svmqp.core.monitor import checkpoint
 from svmqp.core.threads import chunks
 from svmqp.kernels import convexity
@@ -27,33 +25,29 @@ PAGE = 2**21
 
 @dataclass(frozen=True, eq=False)
 class LinearEvaluator(Evaluator):
-    """f from w, which has an entry for each column in use and then one for the constant."""
+    """f from w, which has an entry for each column in use."""
 
     X: Matrix
     movable: bool
-    bias: float
 
     def __call__(self, u: Floats, w: Floats | None) -> Evaluation:
-        rows = LinearFeatures(self.X, movable=self.movable, bias=0.0)
-        implied, column_terms = rows.combine(u), rows.column_terms(u)
-        if self.bias:
-            implied = np.append(implied, self.bias * math.fsum(exact_parts(u)))
-            column_terms = np.append(column_terms, self.bias * np.abs(u).sum())
+        rows = self._rows()
+        implied = rows.combine(u)
         w = implied if w is None else w
-        slopes, constant = w[: rows.d], self.bias * float(w[rows.d :].sum())
-        normal = rows.widen(slopes)
+        normal = rows.widen(w)
         return Evaluation(
-            LinearExpansion(normal, rows.widen(rows.shift), constant),
-            values=rows.X @ slopes + constant,
-            terms=rows.terms(u, slopes) + abs(constant),
-            kernel_terms=rows.terms(u, None),
-            intercept=constant - float(slopes @ rows.shift),
-            normals=Normals(w, implied, column_terms),
+            LinearExpansion(normal, rows.widen(rows.shift), 0.0),
+            *rows.values_and_terms(w),
+            intercept=-float(w @ rows.shift),
+            normals=Normals(w, implied, rows.column_terms(u)),
             w=normal,
         )
 
     def diagonal(self) -> Floats:
-        return squared_norms(self.X)
+        return self._rows().diagonal
+
+    def _rows(self) -> LinearFeatures:
+        return LinearFeatures(self.X, movable=self.movable, bias=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +55,7 @@ class FormulaEvaluator(Evaluator):
     """f for a Gaussian or polynomial kernel, on the rows X less ``shift``."""
 
     X: Matrix
+    #: Its constant is 0, or else −1 where Σu = 0, which changes no f.
     tiling: Tiling
     shift: Floats
 
@@ -71,14 +66,10 @@ class FormulaEvaluator(Evaluator):
             merged = np.bincount(first_equal_rows(vectors), coef).astype(np.float64)
             vectors, coef = take_rows(vectors, merged.nonzero()[0]), merged[merged != 0]
         reach = self.tiling.reach(X)
-        terms = reach * norm(reach * u)
         return Evaluation(
             KernelExpansion(self.tiling, vectors, coef, self.shift),
             values=self.tiling.apply(vectors, coef, X),
-            terms=terms,
-            kernel_terms=terms,
-            # A negative constant only moves the origin, where Σu = 0; a positive one is a feature.
-            intercept=max(self.tiling.constant, 0.0) * float(u.sum()),
+            terms=reach * norm(reach * u),
         )
 
     def diagonal(self) -> Floats:
@@ -90,6 +81,7 @@ class GramEvaluator(Evaluator):
     """f for a kernel that is known only by its values."""
 
     X: Matrix
+    #: The kernel whose convexity matters, which has a constant if b is penalised.
     tiling: Tiling
     #: The precomputed matrix, or that of a user's kernel. Without one, values are computed anew.
     K: Floats | None
@@ -110,24 +102,25 @@ class GramEvaluator(Evaluator):
             block, coef = self._rows(support[page]), u[support[page]]
             values += coef @ block
             squares += ((coef[:, None] * block) ** 2).sum(axis=0)
-        intercept, terms = self.tiling.constant * float(u.sum()), np.sqrt(squares)
         function = (
-            LinearExpansion(u, np.zeros(0), intercept)
-            if type(self.tiling.kernel) is Precomputed
-            else KernelExpansion(self.tiling, self.X[support], u[support], np.zeros(0))
+            LinearExpansion(u, np.zeros(0), 0.0)
+            if type(self._plain.kernel) is Precomputed
+            else KernelExpansion(self._plain, self.X[support], u[support], np.zeros(0))
         )
-        return Evaluation(function, values, terms, terms, intercept)
+        return Evaluation(function, values, np.sqrt(squares))
+
+    @property
+    def _plain(self) -> Tiling:
+        return Tiling(self.tiling.kernel)
 
     def diagonal(self) -> Floats:
         if self.K is not None:
             return np.abs(self.K.diagonal())
         pages = (self.X[page] for page in chunks(self.X.shape[0], SHORT_SUM))
-        return np.concatenate([np.abs(self.tiling.block(A, A).diagonal()) for A in pages])
+        return np.concatenate([np.abs(self._plain.block(A, A).diagonal()) for A in pages])
 
     def _rows(self, rows: Ints) -> Floats:
-        if self.K is None:
-            return self.tiling.block(self.X[rows], self.X)
-        return self.K[rows] + self.tiling.constant
+        return self._plain.block(self.X[rows], self.X) if self.K is None else self.K[rows]
 
     def require_convex(self, u: Floats, unit: float) -> None:
         if self.convexity == "tested":

@@ -11,6 +11,7 @@ from svmqp.core.arrays import (
     Frozen,
     Ints,
     Matrix,
+    Sparse,
     column_offsets,
     dense,
     is_sparse,
@@ -21,12 +22,15 @@ from svmqp.core.arrays import (
 )
 from svmqp.core.duplicates import first_equal_rows
 from svmqp.core.extended import accumulate
+from svmqp.core.jit import jit
 from svmqp.core.space import Space
-from svmqp.core.threads import chunks
+from svmqp.core.threads import chunks, for_each
 from svmqp.kernels.products import inner_products
 
-#: Entries of X that are copied at a time.
-PIECE = 2**15
+#: Entries of X that a thread reads at a time.
+PIECE = 2**19
+#: Reading an entry from memory takes as long as this many operations of a matrix product.
+READ_COST = 20.0
 #: Entries up to which a few sparse rows are made dense.
 SMALL_BLOCK = 2**15
 #: Equal rows are worth finding if more than this share of so many rows are repeats.
@@ -65,16 +69,17 @@ class Features(Space):
         return np.sqrt(self.diagonal)
 
     @cached_property
-    def twins(self) -> Ints | None:
+    def duplicates(self) -> Ints | None:
         if self.n < 4 * PROBE or self.low is not None:
             return None
         sample = first_equal_rows(take_rows(self.X, np.arange(PROBE) * (self.n // PROBE)))
         return first_equal_rows(self.X) if np.mean(sample != np.arange(PROBE)) > REPEATED else None
 
     @cached_property
-    def _magnitudes(self) -> Matrix:
+    def _magnitudes(self) -> Sparse:
         """|X|, for sparse X."""
-        return self.X if self.X.data.min(initial=0.0) >= 0 else abs(self.X)
+        X: Sparse = self.X
+        return X if X.data.min(initial=0.0) >= 0 else abs(X)
 
     def block(self, rows: Ints, cols: Ints) -> Floats:
         A = take_rows(self.X, rows)
@@ -111,18 +116,43 @@ class Features(Space):
     def terms(self, u: Floats, w: Floats | None) -> Floats:
         if w is None:
             return super().terms(u, w)
+        return self.values_and_terms(w)[1]
+
+    def values_and_terms(self, w: Floats) -> tuple[Floats, Floats]:
+        """Xw and |X||w|."""
         if is_sparse(self.X):
-            return np.asarray(self._magnitudes @ abs(w))
-        return np.concatenate([abs(self.X[rows]) @ abs(w) for rows in self._pieces()])
+            return self.X @ w, self._magnitudes @ abs(w)
+        values, terms = np.empty((2, self.n))
+
+        def fill(rows: slice) -> None:
+            _products(self.X[rows], w, values[rows], terms[rows])
+
+        for_each(fill, chunks(self.n, PIECE // max(self.d, 1) + 1), READ_COST * self.X.size)
+        return values, terms
 
     def column_terms(self, u: Floats) -> Floats:
         """|X|ᵀ|u|, the size of the terms summed in :meth:`combine`."""
-        if is_sparse(self.X):
-            return np.asarray(abs(u) @ self._magnitudes)
-        return np.asarray(sum(abs(u[rows]) @ abs(self.X[rows]) for rows in self._pieces()))
+        return np.asarray(abs(u) @ self._magnitudes) if is_sparse(self.X) else _sizes(self.X, u)
 
-    def _pieces(self) -> list[slice]:
-        return chunks(self.n, PIECE // max(self.d, 1) + 1)
+
+@jit("M V Vout Vout", "reassoc", "contract")
+def _products(X: Floats, w: Floats, values: Floats, terms: Floats) -> None:
+    for i in range(len(X)):
+        value = size = 0.0
+        for j in range(len(w)):
+            value += X[i, j] * w[j]
+            size += abs(X[i, j] * w[j])
+        values[i], terms[i] = value, size
+
+
+@jit("M V", "contract")
+def _sizes(X: Floats, u: Floats) -> Floats:
+    total = np.zeros(X.shape[1])
+    for i in range(len(X)):
+        if u[i] != 0.0:
+            for j in range(len(total)):
+                total[j] += abs(u[i] * X[i, j])
+    return total
 
 
 class LinearFeatures(Features):
@@ -149,15 +179,12 @@ class LinearFeatures(Features):
         wide[self.columns] = values[: len(self.shift)]
         return wide
 
-    def enter(self, w: Floats, b: float) -> tuple[Floats, float]:
-        """The caller's w and b in this space's coordinates."""
-        inner = w[self.columns]
-        if self.bias:
-            return np.append(inner, b / self.bias), 0.0
-        return inner, b + float(inner @ self.shift)
+    def enter(self, w: Floats, b: float) -> Floats:
+        """The caller's w in this space's coordinates, where a penalised b is one more entry."""
+        return np.append(w[self.columns], b / self.bias) if self.bias else w[self.columns]
 
 
-def _is_mostly_empty(X: Matrix) -> bool:
+def _is_mostly_empty(X: Sparse) -> bool:
     """Whether, by its first entries, X may use less than an eighth of its columns."""
     first = np.sort(X.indices[: X.shape[1] // 2])
     return bool(8 * np.count_nonzero(np.diff(first)) < X.shape[1])

@@ -13,7 +13,7 @@ from svmqp.kernels.sweeps import Strip, Tiles
 #: ‖a‖² + ‖b‖² − 2a·b loses about log₂(γ‖x‖²) bits. Past this γ‖x‖², close pairs are subtracted.
 CANCELLATION = 256.0
 #: Operations up to which every distance is taken by subtraction.
-DIRECT_WORK = 20_000
+DIRECT_WORK = 100_000
 #: Differences of rows that are held at a time, in entries.
 PIECE = 2**21
 #: One exponential takes as long as this many operations of a matrix product.
@@ -35,8 +35,7 @@ def gaussians(A: Matrix, B: Matrix, gamma: float, constant: float = 0.0) -> Tile
         return _exponentiate(distances, -rate, zeros, zeros, constant)
 
     if shape[0] * shape[1] * A.shape[1] <= DIRECT_WORK:
-        gaps = dense(A)[:, None, :] - dense(B)
-        whole = of_distances(np.einsum("ijk,ijk->ij", gaps, gaps, order="C"))
+        whole = of_distances(_all_distances(np.ascontiguousarray(dense(A)), dense(B).T.copy()))
         return Tiles(shape, lambda cols: lambda rows, _: whole[rows, cols], 0.0)
 
     products, a_norms = inner_products(A, B), squared_norms(A)
@@ -80,6 +79,19 @@ def _distances(A: Matrix, B: Matrix, i: Ints, j: Ints) -> Floats:
     width = A.nnz // A.shape[0] + 1 if is_sparse(A) and is_sparse(B) else A.shape[1]
     parts = chunks(len(i), PIECE // width + 1)
     return np.concatenate([squared_norms(A[i[part]] - B[j[part]]) for part in parts])[None]
+
+
+@jit("M M", "contract")
+def _all_distances(A: Floats, columns: Floats) -> Floats:
+    """‖a − b‖² for each row a of A and each column b."""
+    out = np.zeros((len(A), columns.shape[1]))
+    for i in range(len(A)):
+        row = out[i]
+        for k in range(len(columns)):
+            a, b = A[i, k], columns[k]
+            for j in range(len(row)):
+                row[j] += (a - b[j]) * (a - b[j])
+    return out
 
 
 @jit("Mout f V V f", "contract")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core.arrays import Floats, Frozen, Matrix, dense, largest
+from svmqp.core.arrays import Floats, Frozen, Matrix, dense, largest, squared_norms
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.evaluation import Evaluation, Evaluator, Normals
 from svmqp.core.extended import flint_precision
@@ -38,13 +38,11 @@ def _centres(balls: Any) -> Any:
     return np.frompyfunc(lambda ball: ball.mid(), 1, 1)(balls)
 
 
-def _kernel(kernel: Any, bias: float, A: Any, B: Any) -> Any:
+def _kernel(kernel: Any, A: Any, B: Any) -> Any:
     """k(a, b) for rows of exact numbers, paired as NumPy broadcasts them."""
     if type(kernel) is RBF:
-        values = np.exp(((A - B) * (A - B)).sum(axis=-1) * -kernel.gamma)
-    else:
-        values = kernel.of_product((A * B).sum(axis=-1))
-    return values + _exact(bias) * bias
+        return np.exp(((A - B) * (A - B)).sum(axis=-1) * -kernel.gamma)
+    return kernel.of_product((A * B).sum(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +50,11 @@ class PreciseExpansion(Frozen):
     """x ↦ Σ coefᵢ k(vectorsᵢ, x) + constant, with coefficients as (mantissa, exponent)."""
 
     kernel: Kernel
-    bias: float
     vectors: Floats
     coef: list[tuple[int, int]]
     constant: tuple[int, int]
+    #: Its square is added to the kernel. Only a stored estimator may have one.
+    bias: float = 0.0
 
     def __call__(self, X: Matrix) -> Floats:
         from flint import arb
@@ -64,7 +63,7 @@ class PreciseExpansion(Frozen):
             rows = _exact(dense(X))
             total = np.full(len(rows), arb(self.constant), dtype=object)
             for vector, coef in zip(_exact(self.vectors), self.coef, strict=True):
-                total += _kernel(self.kernel, self.bias, rows, vector) * arb(coef)
+                total += (_kernel(self.kernel, rows, vector) + arb(self.bias) ** 2) * arb(coef)
             return total.astype(np.float64)
 
 
@@ -76,9 +75,11 @@ class _Factor:
     pivots: list[int]
     origin: int | None
 
-    def features(self) -> Features:
-        high = self.L.astype(np.float64)
-        return Features(high, (self.L - _exact(high)).astype(np.float64))
+    def features(self, bias: float = 0.0) -> Features:
+        """With one more, constant feature if there is a ``bias``."""
+        L = np.column_stack([self.L, _exact(np.full(len(self.L), bias))]) if bias else self.L
+        high = np.ascontiguousarray(L, dtype=np.float64)
+        return Features(high, (L - _exact(high)).astype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,20 +88,19 @@ class PreciseEvaluator(Evaluator):
 
     X: Matrix
     kernel: Kernel
-    bias: float
     movable: bool
     priority: Floats
 
     def factor(self, work: float = np.inf) -> _Factor | None:
         """Cholesky's factor of K, or None if it takes more ``work``."""
-        kernel, bias, (n, d) = self.kernel, self.bias, self.X.shape
+        kernel, (n, d) = self.kernel, self.X.shape
         weight = np.abs(self.priority) / (largest(self.priority) or 1.0) + 1e-8
         origin = int(np.argmax(weight)) if self.movable else None
         with flint_precision(BITS):
             rows = _exact(dense(self.X))
-            base = rows[:, 0] * 0 if origin is None else _kernel(kernel, bias, rows, rows[origin])
+            base = rows[:, 0] * 0 if origin is None else _kernel(kernel, rows, rows[origin])
             corner = 0 if origin is None else base[origin]
-            diagonal = _kernel(kernel, bias, rows, rows)
+            diagonal = _kernel(kernel, rows, rows)
             negligible = DEPENDENT * (diagonal + corner).astype(np.float64)
             remaining = diagonal - 2 * base + corner
             L, pivots = np.empty((n, 0), dtype=object), list[int]()
@@ -109,7 +109,7 @@ class PreciseEvaluator(Evaluator):
                 if _work(n, d, len(pivots)) > work:
                     return None
                 p = int(np.argmax(np.where(open_rows, left * weight, -1.0)))
-                column = _kernel(kernel, bias, rows, rows[p]) - base - base[p] + corner - L @ L[p]
+                column = _kernel(kernel, rows, rows[p]) - base - base[p] + corner - L @ L[p]
                 column = _centres(column / remaining[p].mid().sqrt())
                 # Exact zeros keep rows that are dependent exactly so after rounding.
                 column[column.astype(np.float64) ** 2 <= DEPENDENT * negligible] *= 0
@@ -129,18 +129,21 @@ class PreciseEvaluator(Evaluator):
             *parts, last = (
                 (int(m), int(e)) for m, e in (c.mid().man_exp() for c in [*coef, constant])
             )
-            intercept = float(constant + coef.sum() * self.bias * self.bias)
+            intercept = float(constant)
             if type(self.kernel) is Linear:
                 normal = np.asarray((_exact(vectors) * coef[:, None]).sum(axis=0), np.float64)
         return Evaluation(
-            PreciseExpansion(self.kernel, self.bias, vectors, parts, last),
-            values=rows.values(u, w),
-            terms=rows.terms(u, w),
-            kernel_terms=rows.terms(u, None),
+            PreciseExpansion(self.kernel, vectors, parts, last),
+            *rows.values_and_terms(w),
             intercept=intercept,
             normals=Normals(w, rows.combine(u), rows.column_terms(u)),
             w=normal,
         )
+
+    def diagonal(self) -> Floats:
+        if type(self.kernel) is RBF:
+            return np.ones(self.X.shape[0])
+        return np.asarray(self.kernel.of_product(squared_norms(self.X)))  # type: ignore[attr-defined]
 
     def _representer(self, factor: _Factor, w: Floats) -> tuple[Floats, Any, Any]:
         """Rows, their coefficients and a constant that give the same function as w."""
@@ -152,7 +155,7 @@ class PreciseEvaluator(Evaluator):
         vectors = dense(self.X[[*factor.pivots, factor.origin]])
         coef = np.append(coef, _exact(0.0) - coef.sum())
         exact = _exact(vectors)
-        return vectors, coef, -(_kernel(self.kernel, self.bias, exact, exact[-1]) * coef).sum()
+        return vectors, coef, -(_kernel(self.kernel, exact, exact[-1]) * coef).sum()
 
 
 def precise_features(
@@ -171,11 +174,11 @@ def precise_features(
         least_rank = min(least_rank, int(duplicate_groups(X).max()) + 1)
     if _work(n, d, least_rank) > work:
         return None
-    evaluator = PreciseEvaluator(X, kernel, bias, movable, priority)
+    evaluator = PreciseEvaluator(X, kernel, movable, priority)
     if (factor := evaluator.factor(work)) is None:
         return None
     with flint_precision(BITS):
-        space = factor.features()
+        space = factor.features(bias)
     space.evaluator = evaluator
     return space
 

@@ -10,6 +10,7 @@ from svmqp.core.arrays import (
     Floats,
     Ints,
     Matrix,
+    Sparse,
     aligned,
     csr_parts,
     is_sparse,
@@ -58,22 +59,22 @@ def inner_products(A: Matrix, B: Matrix) -> Tiles:
 
 def _columns_of(B: Matrix) -> Callable[[slice], Floats]:
     """A function that gives some rows of B, dense and transposed."""
-    owners = np.repeat(np.arange(B.shape[0]), np.diff(B.indptr)) if is_sparse(B) else None
+    owners = np.repeat(np.arange(B.shape[0]), np.diff(B.indptr) if is_sparse(B) else 0)
 
     def columns(cols: slice) -> Floats:
         right = aligned(B.shape[1] * (cols.stop - cols.start)).reshape(B.shape[1], -1)
-        if owners is None:
-            right[:] = B[cols].T
-        else:
+        if is_sparse(B):
             part = slice(B.indptr[cols.start], B.indptr[cols.stop])
             right[:] = 0.0
             right[B.indices[part], owners[part] - cols.start] = B.data[part]
+        else:
+            right[:] = B[cols].T
         return right
 
     return columns
 
 
-def _indexed_products(A: Matrix, B: Matrix) -> Tiles:
+def _indexed_products(A: Sparse, B: Sparse) -> Tiles:
     """For each column, list the rows of B that use it, so that only shared columns cost."""
     if A.shape[1] > A.nnz + B.nnz:  # width alone must cost nothing
         both = without_empty_columns(sp.vstack([A, B], format="csr"))[0]

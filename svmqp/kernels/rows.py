@@ -1,6 +1,6 @@
 """A caller's kernel and rows, checked and copied."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from svmqp.core import checks
 from svmqp.core.arrays import Matrix, dense, is_sparse
@@ -9,6 +9,13 @@ from svmqp.core.errors import InputError
 from svmqp.core.ownership import detached, is_sealed, seal, sealed_names
 from svmqp.kernels.consistency import symmetrised
 from svmqp.kernels.functions import Kernel, Precomputed, is_built_in
+
+
+class OwnRows(NamedTuple):
+    """Rows in the type that their kernel takes, sealed; and their columns' names."""
+
+    X: Matrix
+    names: Names | None
 
 
 def checked_kernel(kernel: Any) -> Kernel:
@@ -22,8 +29,9 @@ def checked_kernel(kernel: Any) -> Kernel:
     return kernel  # type: ignore[no-any-return]
 
 
-def own_rows(given: Any, kernel: Kernel) -> tuple[Matrix, Names | None]:
-    """The rows in the type that the kernel takes, sealed; and their columns' names."""
+def own_rows(given: Any, kernel: Kernel) -> OwnRows:
+    if isinstance(given, OwnRows):
+        return given
     names = names_of(given) or sealed_names(given)
     X = checks.matrix(given) if is_built_in(kernel) else checks.objects(given)
     if X.ndim == 1 and not is_sealed(X):
@@ -37,4 +45,4 @@ def own_rows(given: Any, kernel: Kernel) -> tuple[Matrix, Names | None]:
             route = "Pass the features and a kernel instead"
             checks.fits_in_memory(n, n, "The precomputed Gram matrix", route)
         X = symmetrised(dense(X), "X")
-    return seal(X, names), names
+    return OwnRows(seal(X, names), names)

@@ -1,5 +1,6 @@
 """Collect an objective and its constraints into the matrices of a form."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,19 +9,23 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, Matrix, equal, is_sparse
+from svmqp.core.arrays import EPS, Floats, Matrix, equal, is_sparse, largest
 from svmqp.core.columns import matching
 from svmqp.core.errors import InputError
 from svmqp.core.ownership import detached, seal
 from svmqp.kernels.functions import Linear, Precomputed
+from svmqp.program.blocks import BlockMatrix, Patch, Run
 from svmqp.program.expressions import Constraint, Expression
 from svmqp.program.form import Form, Part, laid_out
 from svmqp.program.objective import Objective
+from svmqp.program.terms import Aligned, Term
 from svmqp.program.unknowns import Function, Values, Variable
 
 #: Coefficients of one unknown that cancel to this share of their sizes, as in a difference of two
 #: means, add up to 0.
 CANCELLED = 64 * EPS
+#: A product of two inputs, such as C and a weight, is within this.
+MAX_COEFFICIENT = 4 * checks.MAX_MAGNITUDE**2
 
 
 def assemble(
@@ -51,26 +56,54 @@ def assemble(
     size = max((block.span.stop for block in layout.values()), default=0)
     if not (size or parts):
         raise InputError("The program has no unknown.")
-    E, c = _matrix(rooms, {v: layout[v.name].start for v in variables}, size)
-    if flat:
-        slopes, prices = zip(*(part.on_features(part.X) for part in flat), strict=True)
-        width = sum(map(len, prices))
-        E, c[:width] = sp.hstack([*slopes, E[:, width:]], format="csr"), np.concatenate(prices)
+    E, c = _matrix(rooms, {v: layout[v.name].span for v in variables}, size)
+    for part in flat:
+        (slopes, prices), span = part.on_features(part.X), layout[part.name].span
+        E, c[span] = (
+            BlockMatrix(E.shape, [*E.blocks, Patch(slice(0, E.shape[0]), span, slopes)]),
+            prices,
+        )
     R, nonneg = np.zeros(size), np.zeros(size, dtype=bool)
     for term in objective.squares:
         np.add.at(R, layout[term.unknown.name].start + term.index, 2 * term.coef)  # type: ignore[attr-defined]
     for variable in variables:
         nonneg[layout[variable.name].span] = variable.nonneg
-    t = -np.concatenate([room.constant.ravel() for room in rooms])
-    is_equality = [constraint.relation == "=" for constraint in constraints.values()]
-    rows = np.repeat(np.array(is_equality, dtype=bool), [room.size for room in rooms[:-1]])
-    for numbers in (R, c, t, E.data, *(x for p in parts for x in (p.r, p.g, p.S.data))):
-        checks.array(numbers, "The program")
-    R = sp.diags_array(R, format="csr")
-    return Form(parts, R, c, -float(t[-1]), E, t[:-1] + 0.0, nonneg, rows, layout, blocks, flat)
+    t, exact = np.empty(E.shape[0]), np.empty(E.shape[0], dtype=bool)
+    for (span, _), constraint in zip(blocks.values(), constraints.values(), strict=True):
+        t[span], exact[span] = 0.0 - constraint.room.constant.ravel(), constraint.relation == "="
+    constant, everything = float(objective.affine.constant), slice(0, size)
+    curvature = [Run(everything, everything, R, False, False)] if objective.squares else []
+    form = Form(
+        parts,
+        BlockMatrix((size, size), curvature),
+        c,
+        constant,
+        E,
+        t,
+        nonneg,
+        exact,
+        layout,
+        blocks,
+        flat,
+    )
+    _require_in_range(form, R)
+    return form
 
 
-def _require_distinct(names: Iterable[str]) -> None:
+def _require_in_range(form: Form, R: Floats) -> None:
+    """Each number was checked as it came in, but their products may overflow."""
+    numbers = [R, form.c, form.t, [form.constant], *(x for p in form.parts for x in ([p.r], p.g))]
+    for M in (form.E_blocks, *(part.S_blocks for part in form.parts)):
+        numbers += [block.coef if isinstance(block, Run) else block.M.data for block in M.blocks]
+    if not (size := largest(np.concatenate(numbers))) <= MAX_COEFFICIENT:
+        raise InputError(
+            f"The program has a coefficient of {size:g}, beyond the limit of {MAX_COEFFICIENT:g}."
+        )
+
+
+def _require_distinct(names: list[str]) -> None:
+    if len(set(names)) == len(names):
+        return
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(
@@ -82,7 +115,7 @@ def _require_distinct(names: Iterable[str]) -> None:
 
 
 def _part(function: Function, r: float, uses: list[Values], rooms: list[Expression]) -> Part:
-    name, outputs = function.name, int(np.prod(function.shape))
+    name, outputs = function.name, math.prod(function.shape)
     if not uses:
         raise InputError(f"The function {name} is applied to no rows.", value=name)
     if not r and type(function.kernel) is not Linear:
@@ -92,22 +125,25 @@ def _part(function: Function, r: float, uses: list[Values], rooms: list[Expressi
             value=name,
         )
     sets: list[Matrix] = []
-    starts = {}
+    spans = {}
     for values in uses:
         rows = _like_the_first(values, uses[0])
         place = next((k for k, known in enumerate(sets) if _same(rows, known)), len(sets))
         if place == len(sets):
             sets.append(rows)
-        starts[values] = outputs * sum(known.shape[0] for known in sets[:place])
+        start = outputs * sum(known.shape[0] for known in sets[:place])
+        spans[values] = slice(start, start + outputs * rows.shape[0])
     if len(sets) > 1 and type(function.kernel) is Precomputed:
         message = f"{name} has a precomputed kernel. Apply it to one Gram matrix, and index that."
         raise InputError(message, value=name)
     X = sets[0] if len(sets) == 1 else seal(_stacked(sets))
-    S, g = _matrix(rooms, starts, X.shape[0] * outputs)
+    S, g = _matrix(rooms, spans, X.shape[0] * outputs)
     return Part(name, function.kernel, X, uses[0].columns, function.shape, r, g, S)
 
 
 def _like_the_first(values: Values, first: Values) -> Matrix:
+    if values is first:
+        return values.rows
     rows, order = values.rows, matching(values.columns, first.columns)
     if order is not None:
         rows = rows[:, order] if rows.ndim == 2 else detached([row[order] for row in rows])
@@ -133,20 +169,35 @@ def _stacked(sets: list[Matrix]) -> Matrix:
 
 
 def _matrix(
-    rooms: list[Expression], starts: Mapping[Any, int], width: int
-) -> tuple[Matrix, Floats]:
-    """The coefficients of the unknowns in ``starts``: in the constraints, and in the objective."""
-    entries, top = [(np.zeros(0), np.zeros(0, np.intp), np.zeros(0, np.intp))], 0
-    for room in rooms:
-        own = (term for term in room.terms if term.unknown in starts)
-        entries += [(t.coef, top + t.rows, starts[t.unknown] + t.index) for t in own]
-        top += room.size
-    coef, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    keys = rows * width + columns
+    rooms: list[Expression], spans: Mapping[Any, slice], width: int
+) -> tuple[BlockMatrix, Floats]:
+    """The coefficients of the unknowns in ``spans``: in the constraints, and in the objective."""
+    blocks, top = list[Run | Patch](), 0
+    for room in rooms[:-1]:
+        blocks += _blocks(room, slice(top, top := top + room.size), spans)
+    prices = BlockMatrix((1, width), _blocks(rooms[-1], slice(0, 1), spans))
+    return BlockMatrix((top, width), blocks), prices.tdot(np.ones(1))
+
+
+def _blocks(room: Expression, rows: slice, spans: Mapping[Any, slice]) -> list[Run | Patch]:
+    by_span = defaultdict(list)
+    for term in room.terms:
+        if (span := spans.get(term.unknown)) is not None:
+            by_span[span.start, span.stop].append(term)
+    return [_block(terms, rows, slice(*ends)) for ends, terms in by_span.items()]
+
+
+def _block(terms: list[Term], rows: slice, columns: slice) -> Run | Patch:
+    if len(terms) == 1 and isinstance(term := terms[0], Aligned):
+        return Run(rows, columns, term.coef, term.width > term.height, term.height > term.width)
+    height, width = rows.stop - rows.start, columns.stop - columns.start
+    entries = [(t.coef, t.rows, t.index) for t in (term.indexed() for term in terms)]
+    coef, down, across = map(np.concatenate, zip(*entries, strict=True))
+    keys = down * width + across
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     sums, sizes = (np.add.reduceat(x[order], firsts) for x in (coef, np.abs(coef)))
     kept = ~(np.abs(sums) <= CANCELLED * sizes) | np.isinf(sums)
     places = order[firsts[kept]]
-    M = sp.csr_array((sums[kept], (rows[places], columns[places])), (top, width))
-    return M[:-1], M[[top - 1]].toarray()[0]
+    M = sp.csr_array((sums[kept], (down[places], across[places])), (height, width))
+    return Patch(rows, columns, M)

@@ -71,6 +71,11 @@ def statement(form: Form, written: Written, facts: Sequence[Math] | None = None)
     return _primal(Lagrangian(form, written), facts)
 
 
+def dual_statement(form: Form, written: Written, facts: Sequence[Math]) -> Derivation:
+    """The program's dual alone."""
+    return Derivation({"": _dual(Lagrangian(form, written)) + _led(prose("with"), _packed(facts))})
+
+
 def as_statement(
     sense: str, objective: Sequence[Math], constraints: Sequence[Math], facts: Sequence[Math]
 ) -> Derivation:

@@ -15,6 +15,8 @@ from svmqp.program import frames
 from svmqp.program.syntax import Node, Shape, added
 from svmqp.program.terms import Term
 
+_MINUS_ONE = np.array([-1.0])
+
 
 class Operand:
     """Base of all that can stand in a program. Arrays and frames leave their operators to it."""
@@ -38,14 +40,8 @@ class Expression(Operand):
 
     def __init__(self, terms: tuple[Term, ...], constant: Floats, node: Node) -> None:
         self.terms, self.constant, self.node = terms, constant, node
-
-    @property
-    def shape(self) -> Shape:
-        return self.node.shape
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+        self.shape: Shape = node.shape
+        self.size: int = constant.size
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape}>"
@@ -53,6 +49,8 @@ class Expression(Operand):
     def __add__(self, other: Any) -> Any:
         if isinstance(other, Operand) and not isinstance(other, Expression):
             return NotImplemented
+        if is_nothing(other):
+            return self
         other = as_expression(other)
         shape = _common_shape(self, other)
         node = added(self.node, other.node, shape)
@@ -63,7 +61,8 @@ class Expression(Operand):
         return as_expression(other) + self
 
     def __neg__(self) -> "Expression":
-        return self._scaled(np.array(-1.0), Node("negate", self.shape, (self.node,)))
+        terms = tuple([term.times(_MINUS_ONE) for term in self.terms])
+        return Compound(terms, np.asarray(-self.constant), Node("negate", self.shape, (self.node,)))
 
     def __pos__(self) -> "Expression":
         return self
@@ -109,7 +108,7 @@ class Expression(Operand):
             rows = self._places()[parts]
         except (IndexError, TypeError, ValueError) as error:
             raise InputError(f"This index does not fit the shape {self.shape}: {error}.") from None
-        terms = tuple(term.take(rows.ravel()) for term in self.terms)
+        terms = tuple(term.indexed().take(rows.ravel()) for term in self.terms)
         node = Node("index", rows.shape, (self.node, parts))
         return Compound(terms, np.asarray(self.constant[parts]), node)
 
@@ -122,14 +121,18 @@ class Expression(Operand):
         """The sum of all entries, or along some axes."""
         if any(numpy.values()):  # np.sum passes out=None
             raise InputError(f"sum and mean take only an axis, not {', '.join(numpy)}.")
-        everything = range(len(self.shape))
+        everything = tuple(range(len(self.shape)))
         try:
-            axes = normalize_axis_tuple(everything if axis is None else axis, len(self.shape))
+            axes = everything if axis is None else normalize_axis_tuple(axis, len(self.shape))
         except (TypeError, ValueError):
             raise InputError(f"The shape {self.shape} has no axis {axis!r}.") from None
-        constant = np.asarray(self.constant.sum(axis=axes))
-        rows = self._places().transpose(*(k for k in everything if k not in axes), *axes).ravel()
-        terms = tuple(term.take(rows).summed(constant.size) for term in self.terms)
+        constant = np.asarray(np.add.reduce(self.constant, axes))
+        if constant.size == 1:
+            terms = tuple(term.total() for term in self.terms)
+        else:
+            kept = (k for k in everything if k not in axes)
+            rows = self._places().transpose(*kept, *axes).ravel()
+            terms = tuple(term.indexed().take(rows).summed(constant.size) for term in self.terms)
         return Compound(terms, constant, Node("sum", constant.shape, (self.node, axes)))
 
     def mean(self, axis: int | tuple[int, ...] | None = None, **numpy: Any) -> "Expression":
@@ -165,12 +168,15 @@ class Expression(Operand):
         """The terms, broadcast."""
         if shape == self.shape or not self.terms:
             return self.terms
+        if self.size == 1:
+            return tuple(term.repeated(math.prod(shape)) for term in self.terms)
         rows = np.broadcast_to(self._places(), shape).ravel()
-        return tuple(term.take(rows) for term in self.terms)
+        return tuple(term.indexed().take(rows) for term in self.terms)
 
     def _scaled(self, factors: Floats, node: Node) -> "Expression":
-        flat = np.broadcast_to(factors, node.shape).ravel()
-        terms = tuple(term.times(flat) for term in self._spread(node.shape))
+        fits = factors.size == 1 or factors.shape == node.shape
+        flat = (factors if fits else np.broadcast_to(factors, node.shape)).ravel()
+        terms = tuple([term.times(flat) for term in self._spread(node.shape)])
         return Compound(terms, np.asarray(self.constant * factors), node)
 
 
@@ -202,8 +208,14 @@ class Constraint:
 
 def data(values: Any, name: str | None = None) -> Expression:
     """An expression without unknowns, on a copy of the values."""
-    array = freeze(checks.array(dense(values) if is_sparse(values) else values, name or "The data"))
+    values = dense(values) if hasattr(values, "nnz") else values
+    array = freeze(checks.array(values, name or "The data"))
     return Compound((), array, Node("data", array.shape, (array, name)))
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether it is the 0 that stands for a term left out, or that ``sum`` starts from."""
+    return type(value) is int and not value
 
 
 def as_expression(value: Any) -> Expression:
@@ -211,7 +223,7 @@ def as_expression(value: Any) -> Expression:
         return value
     if isinstance(value, Operand):
         raise InputError(value.misuse())  # type: ignore[attr-defined]
-    product = frames.restored(value)
+    product = None if isinstance(value, int | float) else frames.restored(value)
     return data(value) if product is None else _product(*product)
 
 
@@ -219,7 +231,7 @@ def as_divisor(value: Any) -> Expression:
     divisor = as_expression(value)
     if divisor.terms:
         raise InputError("A division by unknowns is not affine. Divide by data only.")
-    if not divisor.constant.all():
+    if np.count_nonzero(divisor.constant) < divisor.size:
         raise InputError("This divides by 0.")
     return divisor
 
@@ -233,6 +245,8 @@ def _require_data(factor: Expression) -> None:
 
 
 def _common_shape(first: Expression, second: Expression) -> Shape:
+    if first.shape == second.shape or not (first.shape and second.shape):
+        return first.shape or second.shape
     try:
         return np.broadcast_shapes(first.shape, second.shape)
     except ValueError:
@@ -277,9 +291,9 @@ def _product(left: Any, right: Any) -> Expression:
         _require_data(second or data(0.0))
         rows = sp.eye_array(math.prod(A.shape[:-1]))
         M = sp.kron(rows, sp.csr_array(B.reshape(B.shape[0], -1)).T, "csr")
-        terms = tuple(term.mapped(M) for term in first.terms)
+        terms = tuple(term.indexed().mapped(M) for term in first.terms)
     elif second is not None:
         columns = sp.eye_array(math.prod(B.shape[1:]))
         M = sp.kron(sp.csr_array(A.reshape(-1, A.shape[-1])), columns, "csr")
-        terms = tuple(term.mapped(M) for term in second.terms)
+        terms = tuple(term.indexed().mapped(M) for term in second.terms)
     return Compound(terms, constant, Node("matmul", constant.shape, (A_node, B_node)))

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Bools, Floats, Ints, Matrix
+from svmqp.core.arrays import EPS, Bools, Floats, Ints, Matrix, Sparse
 from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.program.form import Answer, Block, Form, laid_out
 
@@ -18,7 +18,7 @@ def _members(blocks: Mapping[str, Block], chosen: Bools, label: str = "{}") -> d
     return {label.format(name): places for name, places in found.items() if places.size}
 
 
-def _spans(sizes: Mapping[str, int]) -> dict[str, slice]:
+def spans(sizes: Mapping[str, int]) -> dict[str, slice]:
     blocks = laid_out({name: (size,) for name, size in sizes.items() if size})
     return {name: block.span for name, block in blocks.items()}
 
@@ -27,7 +27,7 @@ def _sizes(members: Mapping[str, Ints]) -> dict[str, int]:
     return {name: len(places) for name, places in members.items()}
 
 
-def _identity_rows(chosen: Bools, before: int = 0) -> Matrix:
+def _identity_rows(chosen: Bools, before: int = 0) -> Sparse:
     size = before + len(chosen)
     return sp.eye_array(size, format="csr")[before + np.flatnonzero(chosen)]
 
@@ -47,7 +47,7 @@ class Primal:
         form, widths = self.form, self.widths
         lifted = [p.on_features(F) for p, F in zip(form.parts, self.features, strict=True)]
         M = sp.hstack([*(S for S, _ in lifted), form.E], format="csr")
-        curvature = np.append(np.repeat([p.r for p in form.parts], widths), form.R.diagonal())
+        curvature = np.append(np.repeat([p.r for p in form.parts], widths), form.curvature)
         sizes = {part.name: width for part, width in zip(form.parts, widths, strict=True)}
         signs = _identity_rows(form.nonneg, sum(widths))
         return QuadraticProgram(
@@ -57,12 +57,12 @@ class Primal:
             h=np.append(-form.t[~form.equal], np.zeros(signs.shape[0])) + 0.0,
             A=M[form.equal],
             b=form.t[form.equal],
-            variables=_spans(sizes | _sizes(_members(form.variables, np.ones(len(form.c), bool)))),
-            inequalities=_spans(
+            variables=spans(sizes | _sizes(_members(form.variables, np.ones(len(form.c), bool)))),
+            inequalities=spans(
                 _sizes(_members(form.constraints, ~form.equal))
                 | _sizes(_members(form.variables, form.nonneg, "{} >= 0"))
             ),
-            equalities=_spans(_sizes(_members(form.constraints, form.equal))),
+            equalities=spans(_sizes(_members(form.constraints, form.equal))),
             form="primal",
             constant=form.constant,
             scalars=tuple(name for name, block in form.variables.items() if not block.shape),
@@ -98,7 +98,7 @@ class Dual:
 
     @property
     def curved(self) -> Bools:
-        return np.asarray(self.form.R.diagonal() > 0)
+        return np.asarray(self.form.curvature > 0)
 
     @property
     def with_mu(self) -> Bools:
@@ -107,7 +107,7 @@ class Dual:
         return np.asarray(self.curved & form.nonneg & (may_fall > 0))
 
     @property
-    def J(self) -> Matrix:
+    def J(self) -> Sparse:
         """Jx = Eᵀα + μ."""
         return sp.hstack([self.form.E.T, _identity_rows(self.with_mu).T], format="csr")
 
@@ -116,12 +116,16 @@ class Dual:
         """The entries of x that are at least 0."""
         return np.append(~self.form.equal, np.ones(np.count_nonzero(self.with_mu), dtype=bool))
 
-    def own_terms(self) -> tuple[Matrix, Floats, float]:
+    def own_terms(self) -> tuple[Sparse, Floats, float]:
         """P, q and the constant, without the functions' part."""
         form, curved = self.form, self.curved
-        J, R, c = self.J[curved], form.R.diagonal()[curved], form.c[curved]
+        J, R, c = self.J[curved], form.curvature[curved], form.c[curved]
         t = np.pad(form.t, (0, J.shape[1] - len(form.t)))
-        return J.T @ (sp.diags_array(1 / R) @ J), -t - (c / R) @ J, c @ (c / R) / 2 - form.constant
+        return (
+            J.T @ (sp.diags_array(1 / R) @ J),
+            -t - (c / R) @ J,
+            float(c @ (c / R) / 2 - form.constant),
+        )
 
     def require_small(self) -> None:
         size = max([len(self.signed), *(part.X.shape[0] for part in self.form.parts)])
@@ -150,9 +154,9 @@ class Dual:
             h=np.append(np.zeros(sum(signs.values())), form.c[capping]),
             A=J[fixing],
             b=form.c[fixing],
-            variables=_spans(_sizes(_members(form.constraints, everyone) | mu)),
-            inequalities=_spans(signs | _sizes(_members(form.variables, capping))),
-            equalities=_spans(_sizes(_members(form.variables, fixing))),
+            variables=spans(_sizes(_members(form.constraints, everyone) | mu)),
+            inequalities=spans(signs | _sizes(_members(form.variables, capping))),
+            equalities=spans(_sizes(_members(form.variables, fixing))),
             form="dual",
             constant=float(constant),
             scalars=tuple(name for name, block in form.constraints.items() if not block.shape),
@@ -163,7 +167,7 @@ class Dual:
         E, c = self.form.E[:, self.curved], self.form.c[self.curved]
         sums = alpha @ E - c
         sums[np.abs(sums) <= 16 * EPS * (np.abs(alpha) @ abs(E) + np.abs(c))] = 0.0
-        return np.asarray(sums / self.form.R.diagonal()[self.curved])
+        return np.asarray(sums / self.form.curvature[self.curved])
 
     def answer(self, result: QPResult) -> Answer:
         form, curved, z = self.form, self.curved, np.zeros(len(self.form.c))

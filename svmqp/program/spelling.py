@@ -74,7 +74,9 @@ class Speller:
                 return (Product(1.0, (Norm(Symbol(first.name, over, unknown=True)),), over),)
             case "squares":
                 over = summed(first.shape)
-                return (Product(1.0, (Group(child(first, over, over), 2),), over),)
+                square = Product(1.0, (Group(child(first, over, over), 2),), over)
+                weighted = len(node.operands) == 2
+                return (as_product(child(last, over, over)) * square if weighted else square,)
             case "add":
                 return collected(term for part in node.operands for term in child(part))
             case "negate":

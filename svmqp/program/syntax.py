@@ -1,8 +1,10 @@
-"""How an expression was written. Only printing reads it."""
+"""How an expression was written. Printing reads it, and so does a proof, in exact numbers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 Shape: TypeAlias = tuple[int, ...]
 Operation: TypeAlias = Literal[
@@ -10,7 +12,7 @@ Operation: TypeAlias = Literal[
     "variable",  # its name
     "apply",  # the function, and the node of its rows
     "norm",  # the function
-    "squares",  # a node
+    "squares",  # a node, and that of its weights if it has any
     "add",  # any number of nodes
     "negate",  # a node
     "multiply",  # a node of data, and any node
@@ -22,7 +24,7 @@ Operation: TypeAlias = Literal[
 ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     operation: Operation
     shape: Shape
@@ -46,11 +48,15 @@ class Written:
     def constants(self) -> list[str]:
         """The names of its data, once for each different value that a name has."""
         waiting = [self.objective, *(side for sides in self.constraints.values() for side in sides)]
-        seen, found = set(), {}
+        seen, found = set(), dict[str, list[Any]]()
         while waiting:
-            if isinstance(node := waiting.pop(), Node) and node not in seen:
-                seen.add(node)
+            if type(node := waiting.pop()) is not Node or node in seen:
+                continue
+            seen.add(node)
+            if node.operation != "data":
                 waiting += node.operands
-                if node.operation == "data" and (name := node.operands[1]) is not None:
-                    found[name, node.shape, node.operands[0].tobytes()] = name
-        return list(found.values())
+            elif (name := node.operands[1]) is not None:
+                values, known = node.operands[0], found.setdefault(name, [])
+                if not any(x is values or np.array_equal(x, values) for x in known):
+                    known.append(values)
+        return [name for name, known in found.items() for _ in known]

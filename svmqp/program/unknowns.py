@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +13,7 @@ from svmqp.kernels.functions import Kernel, Linear
 from svmqp.kernels.rows import checked_kernel, own_rows
 from svmqp.program.expressions import Compound, Expression, Operand, data
 from svmqp.program.syntax import Node, Shape
-from svmqp.program.terms import Term
+from svmqp.program.terms import whole
 
 #: Unknowns are listed in the order in which they were made.
 _births = itertools.count()
@@ -47,8 +46,7 @@ class Variable(Expression):
             raise InputError(f"nonneg must be True or False, not {nonneg!r}.", argument="nonneg")
         self.name, self.nonneg, self.birth = checked_name(name), bool(nonneg), next(_births)
         zeros = np.zeros(shape)
-        term = Term(self, np.arange(zeros.size), np.ones(zeros.size))
-        super().__init__((term,), zeros, Node("variable", shape, (name,)))
+        super().__init__((whole(self, zeros.size),), zeros, Node("variable", shape, (name,)))
 
 
 class Constant(Expression):
@@ -63,7 +61,8 @@ class Constant(Expression):
 
     def __init__(self, name: str, value: Any) -> None:
         self.name = checked_name(name)
-        super().__init__(**vars(data(value, name)))
+        named = data(value, name)
+        super().__init__((), named.constant, named.node)
         #: A DataFrame's column names, for a function that is applied to it.
         self.columns = names_of(value)
 
@@ -100,7 +99,7 @@ class Function(Operand):
         if isinstance(X, Constant):
             name, columns = X.name, X.columns
         zeros = np.zeros((rows.shape[0], *self.shape))
-        term = Term(Values(self, rows, columns), np.arange(zeros.size), np.ones(zeros.size))
+        term = whole(Values(self, rows, columns), zeros.size)
         node = Node("apply", zeros.shape, (self, Node("data", rows.shape, (rows, name))))
         return Compound((term,), zeros, node)
 
@@ -134,7 +133,7 @@ def checked_name(name: Any) -> str:
 
 
 def _count(value: Any, argument: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or int(value) < least:
         message = f"{argument} needs whole numbers of at least {least}, not {value!r}."
         raise InputError(message, argument=argument, value=value)
     return int(value)

@@ -83,13 +83,13 @@ def admit(problem: Canonical, v: Floats, w: Floats | None, name: str) -> Proposa
     near = MAX_RESIDUAL * sizes
     firm = np.where(v - box.lo <= near, box.lo, np.where(box.hi - v <= near, box.hi, v))
     # A variable with a tiny range is near both of its bounds, and so has no say.
-    heard = np.flatnonzero(box.cap > 2 * near)
-    voters = box.restrict(heard, v)
+    wide = np.flatnonzero(box.cap > 2 * near)
+    decisive = box.restrict(wide, v)
     if box.spans:
-        low, high = voters.intervals(firm[heard], r[heard]).T
+        low, high = decisive.intervals(firm[wide], r[wide]).T
         disagreement = (low - high).max() / 2
     else:
-        disagreement = voters.violation(firm[heard], r[heard]).max(initial=0.0)
+        disagreement = decisive.violation(firm[wide], r[wide]).max(initial=0.0)
     residuals = {
         "bounds": largest((v - box.clip(v)) / sizes),
         "equality": largest(
@@ -102,5 +102,5 @@ def admit(problem: Canonical, v: Floats, w: Floats | None, name: str) -> Proposa
         size += unit / (typical(space.reach[problem.rows]) or 1.0)
         residuals["stationarity"] = float(np.linalg.norm(w - implied) / size)
     require_small(residuals, name)
-    b = voters.intercepts(firm[heard], r[heard])
+    b = decisive.intercepts(firm[wide], r[wide])
     return Proposal(box.settle(v, r - box.spread(b), scale, unit), values)

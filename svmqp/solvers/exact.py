@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 from svmqp.core.arrays import Floats
 from svmqp.core.canonical import Canonical, Optimum, Proposal
+from svmqp.solvers import small
 from svmqp.solvers.finish import Unbounded, finish
-from svmqp.solvers.native import propose
+from svmqp.solvers.merging import Merger, merge_duplicates
+from svmqp.solvers.native.engine import propose
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.twins import Merger, merge_twins
 
 #: Solves a canonical problem exactly, from a start if there is one.
 Step: TypeAlias = Callable[[Canonical, Floats | None], Optimum]
@@ -18,7 +19,10 @@ Step: TypeAlias = Callable[[Canonical, Floats | None], Optimum]
 
 def exact_optimum(problem: Canonical, start: Floats | None = None) -> Optimum:
     """By the native engine and the finish."""
-    merger, began = merge_twins(problem), time.perf_counter()
+    began = time.perf_counter()
+    if small.is_small(problem) and (optimum := small.solve_small(problem, start)):
+        return optimum
+    merger = merge_duplicates(problem)
     proposal = propose(merger.merged, None if start is None else merger.merge(start))
     return _finish(merger, replace(proposal, seconds=time.perf_counter() - began))
 
@@ -26,7 +30,7 @@ def exact_optimum(problem: Canonical, start: Floats | None = None) -> Optimum:
 def finished(problem: Canonical, start: Floats | None, values: Floats | None = None) -> Optimum:
     """By the finish alone. ``values`` is an estimate of Ku near the start."""
     assert start is not None
-    merger = merge_twins(problem)
+    merger = merge_duplicates(problem)
     values = problem.space.dot(problem.coef(start)) if values is None else values
     return _finish(merger, Proposal(merger.merge(start), values))
 

@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Bools, Columns, Floats, Ints, Matrix, csr_parts, typical
+from svmqp.core.arrays import Bools, Columns, Floats, Ints, Sparse, csr_parts, typical
 from svmqp.core.jit import jit
 from svmqp.core.monitor import checkpoint
 from svmqp.core.space import Space
@@ -50,7 +50,7 @@ def wide_rows(parts: Sequence[Part]) -> Bools:
 class Hessian:
     """Q = Σ S K Sᵀ / r + FFᵀ, where the sparse F comes from the variables with curvature."""
 
-    def __init__(self, parts: Sequence[Part], spaces: Sequence[Space], F: Matrix) -> None:
+    def __init__(self, parts: Sequence[Part], spaces: Sequence[Space], F: Sparse) -> None:
         self.pairs, self.F = list(zip(parts, spaces, strict=True)), F
         self.is_wide = wide_rows(parts)
         self.wide = np.flatnonzero(self.is_wide)

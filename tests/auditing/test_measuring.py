@@ -7,8 +7,9 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 import svmqp
-from svmqp.auditing import conditions, sums
+from svmqp.auditing import conditions, measuring, sums
 from svmqp.auditing.candidate import Candidate, read_candidate
+from svmqp.auditing.conditions import Standing
 from svmqp.auditing.measuring import INTERCEPT, KKT, measure, measure_alone
 from svmqp.auditing.reference import reference_of, row_length
 from svmqp.auditing.scales import LIBSVM_SCALE, Reading, in_own_scale, level_of
@@ -182,8 +183,7 @@ def test_a_row_is_off_by_the_less_of_its_two_distances(loss, C, alpha, shortfall
         np.full((1, 2), alpha, float),
     )
     f = (1 - shortfall) * np.array([-1.0, 1])
-    claim = conditions.claim_of(problem, problem.space(), alpha, f, 0, 0)
-    broken = conditions.slackness(claim, alpha, Units(np.full(2, 2.0), np.full(2, 4.0)))
+    broken = Standing.of(problem, alpha, f, 0, 0).slackness(Units(np.full(2, 2.0), np.full(2, 4.0)))
     assert broken == pytest.approx(np.full((1, 2), expected))
 
 
@@ -322,10 +322,10 @@ def test_a_row_that_rounds_badly_does_not_choose_b():
 def test_the_objective_prices_each_slack(loss):
     found = alone(svmqp.KernelDual(LINE, SIGNS, C=3, loss=loss), w=[0.75], b=-1.5)
     slack = 0.25 if loss == "plain" else 0.25**2
-    assert conditions.loss(found.claim, found.claim.cost) == 2 * 3 * slack
+    assert found.standing.primal(0) == 2 * 3 * slack
     assert found.norm_squared == 0.75**2
     found = alone(svmqp.NuClassification(LINE, SIGNS, nu=0.25), w=[3], b=-6)
-    assert (found.level, conditions.loss(found.claim, found.claim.cost)) == (3, -3)
+    assert (found.level, found.standing.primal(0)) == (3, -3)
 
 
 def test_a_lone_wild_target_is_no_spread():
@@ -359,8 +359,8 @@ def test_the_unit_of_last_resort_is_the_size_of_a_typical_rows_terms():
     rows, weights = [[1], [2], [50], [60], [70]], [1, 1, 0, 0, 0]
     problem = svmqp.EpsilonSVR(rows, [0, 1e9, 0, 0, 0], intercept="none", sample_weight=weights)
     alpha = np.array([[4.0, 2, 0, 0, 0], [1, 0, 0, 0, 0]])
-    claim = conditions.claim_of(problem, problem.space(), alpha, np.zeros(5), 0, 0)
-    assert claim.unit == np.hypot(3 * 1, 2 * 2)
+    standing = Standing.of(problem, alpha, np.zeros(5), 0, 0)
+    assert standing.height(problem.space()) == np.hypot(3 * 1, 2 * 2)
 
 
 def test_large_multipliers_do_not_make_the_f_of_an_explicit_w_constant():
@@ -473,3 +473,30 @@ def test_a_missing_timestamp_does_not_fail_the_optimum(C, loss):
     problem = svmqp.KernelDual(X, y, C=C, loss=loss, sample_weight=weights)
     best = problem.solve()
     assert svmqp.audit(problem, dual_coef=best.dual_coef, b=best.b).verdict != "fail"
+
+
+def test_the_rounding_of_a_wild_rows_slack_is_no_room():
+    problem = svmqp.EpsilonSVR([[1], [2], [3]], [1e9, 0, 1], C=1e-7)
+    best = problem.solve()
+    svmqp.audit(problem, dual_coef=best.dual_coef, b=best.b).assert_ok()
+
+
+def test_the_dual_objective_has_the_square_of_a_penalised_b():
+    """Σα is 7, Σu is 3, and the constant feature is 4."""
+    problem = svmqp.KernelDual([[0], [0]], [0, 1], C=9, intercept="penalised", intercept_scaling=4)
+    assert (
+        Standing.of(problem, np.array([[2.0, 5]]), np.zeros(2), 0, 0).dual(6) == 7 - (6 + 144) / 2
+    )
+
+
+def test_the_best_b_under_a_budget_leaves_the_least_slack():
+    """Two positive rows pull b up, until it has put two negative ones inside the margin."""
+    problem = svmqp.SlackBudget(np.eye(6), [1, 1, 0, 0, 0, 0], budget=1)
+    b = measuring._best_b(problem, None, np.array([-5, -6, 3, 0.2, 0.1, 0]))
+    assert -1.2 - 1e-6 <= b <= -1.1 + 1e-6
+
+
+def test_a_row_with_any_slack_has_no_room():
+    problem = svmqp.NuRegression([[0], [0]], [0.7, -0.3])
+    for f in np.linspace(0, 0.2, 50):
+        assert Standing.of(problem, None, np.full(2, f), 0, 0.1).room[0] == 0

@@ -1,5 +1,7 @@
 """Checks and data that the core tests share."""
 
+from functools import partial
+
 import numpy as np
 from hypothesis import assume
 from numpy.testing import assert_allclose
@@ -7,6 +9,8 @@ from scipy.spatial.distance import cdist
 
 import svmqp
 from svmqp.core.arrays import dense
+from svmqp.declared.native import judge_point
+from svmqp.formulations.solving import scales_of
 
 SOLVERS = ("native", "cvxopt", "cvxpy")
 NO_OPTIMUM = (svmqp.NotSeparableError, svmqp.BudgetError, svmqp.InputError)
@@ -28,6 +32,11 @@ def solved(problem, *args, **kwargs):
     solution = outcome(problem, *args, **kwargs)
     assume(isinstance(solution, svmqp.Solution))
     return solution
+
+
+def certificate_of(problem, point):
+    yardstick = partial(scales_of, problem)
+    return judge_point(problem.margins, problem.space(), point, yardstick).certificate
 
 
 def values(solution):

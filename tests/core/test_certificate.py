@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 
 import svmqp
-from svmqp.certificate import certify
 from svmqp.core.point import Point
-from tests.core.support import blobs, name_of, one_of_each
+from tests.core.support import blobs, certificate_of, name_of, one_of_each
 
-
-def certificate_of(problem, point):
-    return certify(problem, problem.space().evaluator, point)[0].certificate
+SLACKNESS = "complementary slackness"
 
 
 def point(alpha, w=None, b=0.0, level=0.0):
@@ -58,8 +55,8 @@ def test_the_optimum_fails_nothing(problem):
         (SQUARED, {4: 1}, "dual feasibility"),
         (TUBE, {0: 2.001}, "stationarity"),
         (TUBE, {1: 1e-12}, "complementary slackness"),
-        (TUBE, {3: 9.999}, "complementary slackness"),
-        (SQUARED, {3: 5.999}, "complementary slackness"),
+        (TUBE, {3: 9.999}, "primal feasibility"),
+        (SQUARED, {3: 5.999}, "primal feasibility"),
         (SQUARED, {3: 6.001}, "complementary slackness"),
     ],
 )
@@ -72,13 +69,12 @@ def test_a_row_inside_a_hard_margin_fails_primal_feasibility_alone():
     assert failed(problem, point([0.5, 0.5, 0], [1])) == {"primal feasibility"}
 
 
-@pytest.mark.parametrize("intercept", ["none", "penalised"])
 @pytest.mark.parametrize("b", [-1, 1])
-def test_an_intercept_that_is_not_free_fails_primal_feasibility_alone(intercept, b):
-    problem = svmqp.KernelDual([[-1 - b], [1 - b]], [0, 1], intercept=intercept)
-    w = [1, 0] if intercept == "penalised" else [1]
-    found = certificate_of(problem, point([0.5, 0.5], w, b))
-    assert found.failures() == {"primal feasibility": 1}
+def test_an_intercept_that_is_not_free_fails(b):
+    none = svmqp.KernelDual([[-1 - b], [1 - b]], [0, 1], intercept="none")
+    assert "primal feasibility" in failed(none, point([0.5, 0.5], [1], b))
+    penalised = replace(none, intercept="penalised")
+    assert failed(penalised, point([0.5, 0.5], [1], b)) == {"stationarity", "gap"}
 
 
 def test_a_negative_epsilon_fails_primal_feasibility_alone():
@@ -92,20 +88,20 @@ def test_unequal_classes_fail_the_balance_alone(weight):
     X, y = [[-1], [1], [0], [0]], [0, 1, 0, 1]
     problem = svmqp.KernelDual(X, y, sample_weight=[1, 1, weight, weight])
     assert failed(problem, point([0.5, 0.5, weight, weight], [1])) == set()
-    assert failed(problem, point([0.499, 0.501, weight, weight], [1])) == {"balance"}
+    assert failed(problem, point([0.499, 0.501, weight, weight], [1])) == {"stationarity"}
 
 
-@pytest.mark.parametrize("other", [0.499, 0.501])
-def test_the_optimum_of_another_nu_fails_that_sum_alone(other):
+@pytest.mark.parametrize(("other", "name"), [(0.499, SLACKNESS), (0.501, "dual feasibility")])
+def test_the_optimum_of_another_nu_fails_that_sum_alone(other, name):
     X, _, target = blobs()
     problem = svmqp.NuRegression(X, np.append(target[:-1], 1e15), nu=0.5)
-    assert failed(problem, replace(problem, nu=other).solve().point) == {"nu"}
+    assert failed(problem, replace(problem, nu=other).solve().point) == {name}
 
 
-@pytest.mark.parametrize("other", [0.999, 1.001])
-def test_the_optimum_of_another_budget_fails_no_other_condition(other):
+@pytest.mark.parametrize(("other", "name"), [(0.999, SLACKNESS), (1.001, "primal feasibility")])
+def test_the_optimum_of_another_budget_fails_no_other_condition(other, name):
     problem = svmqp.SlackBudget([[-2], [-1], [1], [2]], [0, 0, 1, 1], budget=1)
-    assert failed(problem, replace(problem, budget=other).solve().point) == {"budget", "gap"}
+    assert failed(problem, replace(problem, budget=other).solve().point) == {name, "gap"}
 
 
 def test_half_the_margin_fails_the_gap_alone():

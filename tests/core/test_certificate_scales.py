@@ -3,12 +3,15 @@
 The scales are those of docs/guides/guarantees.md. Most of the points are far from optimal.
 """
 
+from functools import partial
 from math import hypot, nan, sqrt
 
 import numpy as np
 import pytest
 
 import svmqp
+from svmqp.declared.native import judge_point
+from svmqp.formulations.solving import scales_of
 from tests.core.test_certificate import certificate_of, failed, point
 
 EPS = 2.0**-52
@@ -53,12 +56,18 @@ def test_a_margin_is_measured_against_1_and_the_terms_of_its_own_row():
 
 
 def test_a_tube_is_measured_against_the_spread_of_the_targets():
-    problem = svmqp.NuRegression([[0], [0]], [4, -4], nu=1)
-    assert residual("primal feasibility", problem, point(np.eye(2), [0], level=-1)) == 1 / 4
+    problem = featureless([4, -4], epsilon=3)
+    assert residual("primal feasibility", problem, point(np.zeros((2, 2)), [0])) == 1 / 4
 
 
-@pytest.mark.parametrize(("alpha", "excess"), [(12.5, 2.5 / 12.5), (-3, 1), (10, 0)])
-def test_a_bound_is_measured_against_its_own_multiplier(alpha, excess):
+def test_the_rounding_of_a_slack_is_allowed_for_in_its_own_row():
+    """α pays for a slack of 6, which is 5 more than the row needs."""
+    problem, wrong = featureless([4, 4], epsilon=3, loss="squared"), point([[12, 2], [0, 0]], [0])
+    assert residual("complementary slackness", problem, wrong) == exactly(5 / (4 + SHARE * 6))
+
+
+@pytest.mark.parametrize(("alpha", "excess"), [(12.5, 2.5 / 22.5), (-3, 1), (10, 0)])
+def test_a_bound_is_measured_against_itself_and_its_multiplier(alpha, excess):
     problem = svmqp.KernelDual([[-1], [1]], [0, 1], C=10)
     assert residual("dual feasibility", problem, point([alpha, 5], [1])) == excess
 
@@ -75,31 +84,39 @@ def test_an_entry_of_w_is_measured_against_itself_and_its_terms():
 
 def test_a_balance_is_measured_against_the_median_multiplier():
     problem = svmqp.KernelDual([[0]] * 4, [0, 1, 0, 1], C=10)
-    assert residual("balance", problem, point([2, 3, 7, 0], [0])) == exactly(6 / (3 + SHARE * 12))
-    assert residual("balance", problem, point([2, -3, 7, 0], [0])) == exactly(12 / (3 + SHARE * 12))
+    assert residual("stationarity", problem, point([2, 3, 7, 0], [0])) == exactly(
+        6 / (3 + SHARE * 12)
+    )
+    assert residual("stationarity", problem, point([2, -3, 7, 0], [0])) == exactly(
+        12 / (3 + SHARE * 12)
+    )
 
 
 def test_multipliers_that_are_all_0_miss_a_positive_total():
-    assert failed(svmqp.OneClass([[1], [2]], nu=0.5), point([0, 0], [0])) == {"balance"}
+    found = certificate_of(svmqp.OneClass([[1], [2]], nu=0.5), point([0, 0], [0]))
+    assert found.failures() == {"stationarity": 1 / SHARE}
 
 
-@pytest.mark.parametrize(("budget", "unit"), [(0.125, 1), (3, 3)])
-def test_a_budget_is_measured_against_itself_and_the_rows_with_slack(budget, unit):
-    """f is −1/4, 1/2 and 25, so the slacks are 3/4, 1/2 and 0."""
+@pytest.mark.parametrize(
+    ("budget", "unit", "name"),
+    [(0.125, 1, "primal feasibility"), (3, 3, "complementary slackness")],
+)
+def test_a_budget_is_measured_against_itself_and_the_rows_with_slack(budget, unit, name):
+    """f is −1/4, 1/2 and 25, so the slacks are 3/4, 1/2 and 0. Each is a term of its row too."""
     problem = svmqp.SlackBudget([[-1], [2], [100]], [0, 1, 1], budget=budget)
-    found = residual("budget", problem, point([1, 1, 0], [0.25], level=1))
-    assert found == exactly(abs(1.25 - budget) / (unit + SHARE * (0.5 + 1)))
+    found = residual(name, problem, point([1, 1, 0], [0.25], level=1))
+    assert found == exactly(abs(1.25 - budget) / (unit + SHARE * (1 + 1)))
 
 
 @pytest.mark.parametrize(
     ("loss", "primal", "dual"),
     [
-        ("plain", 1 / 32 + 3 * (3 / 4 + 1 / 2), 5 - 7**2 / 2),
-        ("squared", 1 / 32 + 3 * (9 / 16 + 1 / 4), 5 - 7**2 / 2 - (9 + 4) / 12),
+        ("plain", 1 / 32 + 3 * (3 / 4), 5 - 7**2 / 2),
+        ("squared", 1 / 32 + 3 * (1 / 4 + 1 / 9), 5 - 7**2 / 2 - (9 + 4) / 12),
     ],
 )
 def test_the_primal_is_that_of_w_and_the_dual_that_of_the_multipliers(loss, primal, dual):
-    """w = 1/4 leaves slacks of 3/4 and 1/2, and the multipliers give w = 7."""
+    """w is 1/4, and the multipliers give 7. They pay for the first slack, or for 1/2 and 1/3."""
     problem = svmqp.KernelDual([[-1], [2]], [0, 1], C=3, loss=loss)
     found = certificate_of(problem, point([3, 2], [0.25]))
     assert (found.primal, found.dual) == exactly((primal, dual))
@@ -123,32 +140,12 @@ def test_an_objective_of_0_leaves_the_multipliers_to_measure_the_gap():
     assert failed(problem, point(np.zeros((2, 2)), [0])) == set()
 
 
-@pytest.mark.parametrize(
-    ("alpha", "shortfall", "slack"),
-    [(1, 2.0**-29, 0), (1, 2.0**-27, 2.0**-27), (8, 2.0**-29, 2.0**-29)],
-)
-def test_a_shortfall_within_a_tie_is_priced_only_at_the_bound(alpha, shortfall, slack):
-    """The unit is 4, so a tie is 4e-9, or about 2⁻²⁸."""
-    problem = featureless([4, 4], C=8, epsilon=4 - shortfall)
+@pytest.mark.parametrize(("alpha", "slack"), [(1, 0), (8 - 2.0**-40, 0), (8, 2.0**-27)])
+def test_a_shortfall_is_slack_only_at_the_bound_itself(alpha, slack):
+    problem = featureless([4, 4], C=8, epsilon=4 - 2.0**-27)
     found = certificate_of(problem, point([[alpha, alpha], [0, 0]], [0]))
     assert found.primal == 2 * 8 * slack
-    assert found.conditions["primal feasibility"] == (shortfall - slack) / 4
-    assert found.conditions["complementary slackness"] == slack / 4 * (alpha < 8)
-
-
-@pytest.mark.parametrize(("paid", "slack"), [(1 + 2.0**-29, 1 + 2.0**-29), (1 + 2.0**-27, 1)])
-def test_squared_slack_is_what_the_multiplier_pays_for_if_that_is_within_a_tie(paid, slack):
-    problem = featureless([4, 4], C=0.25, epsilon=3, loss="squared")
-    found = certificate_of(problem, point([[paid / 2, paid / 2], [0, 0]], [0]))
-    assert found.primal == exactly(slack**2 / 2)
-    assert found.kkt == (paid - 1) / 4
-    assert found.w_error == exactly(sqrt(2 * (abs(found.primal - found.dual) + 4 * EPS * slack**2)))
-
-
-@pytest.mark.parametrize("loss", ["plain", "squared"])
-def test_a_shortfall_of_exactly_a_tie_is_not_slack(loss):
-    problem = featureless([1e-9, 1, 1], epsilon=0, loss=loss)
-    assert residual("primal feasibility", problem, point(np.zeros((2, 3)), [0])) == 1e-9
+    assert found.conditions["primal feasibility"] == (2.0**-27 - slack) / 4
 
 
 def test_a_row_without_weight_pays_nothing_for_its_squared_slack():
@@ -157,12 +154,10 @@ def test_a_row_without_weight_pays_nothing_for_its_squared_slack():
 
 
 def test_a_negative_multiplier_counts_by_its_size():
-    """It calls for a slack of −2⁻³⁰, whose repair is priced at |α|."""
-    problem, size = featureless([4, 4], C=0.25, epsilon=5, loss="squared"), 2.0**-31
-    found = certificate_of(problem, point([[-size, 0], [0, 0]], [0]))
-    excess = found.dual - found.primal
-    assert found.gap == exactly(excess / (SHARE * size * 4))
-    assert found.w_error == exactly(sqrt(2 * (excess + 2.0**-30 * size)))
+    problem = featureless([4, 4], epsilon=5)
+    found = certificate_of(problem, point([[-3, 0], [0, 0]], [0]))
+    assert (found.primal, found.dual, found.gap) == (0, 3, 3 / (SHARE * 3 * 4))
+    assert found.w_error == exactly(sqrt(2 * (3 + 3 * 1)))
 
 
 def test_a_solution_has_the_norm_that_was_certified():
@@ -194,23 +189,16 @@ def test_rounding_in_the_objective_is_each_rows_times_its_multiplier():
 
 
 def test_w_error_at_the_optimum_is_what_rounding_could_hide():
-    """The objective is 2. Two rows have terms of 2, and each is repaired at the price Σα = 4."""
+    """The objective is 2. Two rows have terms of 1, and multipliers of 2."""
     problem = svmqp.MaximalMargin([[-0.5], [0.5], [9]], [0, 1, 1])
     found = certificate_of(problem, point([2, 2, 0], [2]))
-    assert found.w_error == exactly(sqrt(2 * (8 * EPS * 2 + 2 * (4 * EPS * 2) * 4)))
+    assert found.w_error == exactly(sqrt(2 * (8 * EPS * 2 + 2 * (4 * EPS * 1) * 2)))
 
 
 def test_w_error_adds_the_repair_of_missed_rows_to_the_gap():
-    """The dual is 4 − 2, the primal 1/2, and both rows miss by 1/2."""
+    """The dual is 4 − 2, the primal 1/2, and both rows miss by 1/2: at their α, and one at Σα."""
     found = certificate_of(svmqp.MaximalMargin([[-0.5], [0.5]], [0, 1]), point([2, 2], [1]))
-    assert found.w_error == exactly(sqrt(2 * (3 / 2 + 2 * 0.5 * 4)))
-
-
-def test_w_error_repairs_only_what_slack_leaves_and_at_no_more_than_C():
-    """The objective is 4. Slack covers the first two rows, and the others miss by 2⁻³⁰."""
-    problem = featureless([2, 2, 1 + 2.0**-30, 1 + 2.0**-30], C=2, epsilon=1)
-    found = certificate_of(problem, point([[2, 2, 0, 0], [0, 0, 0, 0]], [0]))
-    assert found.w_error == exactly(sqrt(2 * (8 * EPS * 4 + 2 * 2.0**-30 * 2)))
+    assert found.w_error == exactly(sqrt(2 * (3 / 2 + 2 * 0.5 * 2 + 0.5 * 4)))
 
 
 def test_a_one_class_boundary_at_0_is_measured_against_the_terms_of_rows_with_weight():
@@ -219,3 +207,22 @@ def test_a_one_class_boundary_at_0_is_measured_against_the_terms_of_rows_with_we
     problem = svmqp.OneClass(X, nu=0.5, sample_weight=weights)
     room = residual("complementary slackness", problem, point([1, 0, 0, 0, 0], [5]))
     assert room == exactly(10 / (4 + SHARE * 20))
+
+
+def test_a_reward_counts_in_its_sums_scale_by_its_size():
+    """Σα is 3, and νn is 1."""
+    found = residual("stationarity", svmqp.OneClass([[0], [0]], nu=0.5), point([1, 2], [0]))
+    assert found == exactly(2 / (1 + SHARE * (1 + 3)))
+
+
+def test_rows_without_weight_add_no_rounding():
+    problem = featureless([1, 1, 9], epsilon=2, sample_weight=[1, 1, 0])
+    assert certificate_of(problem, point(np.zeros((2, 3)), [0])).rounding == 0
+
+
+def test_with_no_multiplier_and_no_price_a_reduced_cost_of_0_has_a_positive_scale():
+    problem = svmqp.EpsilonSVR([[0], [0]], [1, 1], sample_weight=[1, 0])
+    judged = judge_point(
+        problem.margins, problem.space(), point(np.zeros((2, 2)), [0]), partial(scales_of, problem)
+    )
+    assert (judged.scales.reduced_cost > 0).all()

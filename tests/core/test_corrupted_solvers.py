@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import svmqp
-from svmqp.formulations.base import Problem
 from svmqp.kernels.features import Features
+from svmqp.solvers.reduction import Reduction
 from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.spaces.on_demand import OnDemandGram
 from svmqp.solvers.spaces.row_cache import RowCache
 from svmqp.solvers.spaces.running import RunningProduct
-from svmqp.solvers.spaces.tiled import TiledGram
 from tests.core.support import assert_same_values, blobs, values
 
 
@@ -93,25 +93,25 @@ def test_one_corrupted_cached_row_is_caught(monkeypatch):
 @pytest.mark.usefixtures("float64_only")
 @pytest.mark.parametrize("n", [30, 1400])
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(0.2)])
-@pytest.mark.parametrize("part", ["X", "reach", "twins"])
+@pytest.mark.parametrize("part", ["X", "reach", "duplicates"])
 def test_a_corrupted_copy_of_the_rows_or_of_their_sizes_is_caught(monkeypatch, part, kernel, n):
     problem = svmqp.KernelDual(*blobs(n)[:2], kernel=kernel)
-    right, build = problem.solve(), Problem.space
+    right, build = problem.solve(), Reduction.space
     row, other = free_row(right), right.satisfied[0]
 
-    def corrupted(problem):
-        space = build(problem)
+    def corrupted(reduction):
+        space = build(reduction)
         if part == "X":
             space.X = space.X + 1e-3 * (np.arange(n) == row)[:, None]
-            if isinstance(space, TiledGram):
+            if isinstance(space, OnDemandGram):
                 space.stored = None
         elif part == "reach":  # which makes the solver take any violation for rounding
             space.reach = space.reach * 1e7
         else:
-            space.twins = np.where(np.arange(n) == row, other, np.arange(n))
+            space.duplicates = np.where(np.arange(n) == row, other, np.arange(n))
         return space
 
-    monkeypatch.setattr(Problem, "space", corrupted)
+    monkeypatch.setattr(Reduction, "space", corrupted)
     assert right_or_refused(problem, right) or part != "X"
 
 

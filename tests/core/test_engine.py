@@ -18,7 +18,7 @@ from svmqp.core.extended import exact_parts
 from svmqp.formulations.sharing import sharing_spaces, space_of
 from svmqp.solvers.finish import rounds
 from svmqp.solvers.finish.cholesky import CholeskyFace
-from svmqp.solvers.spaces import row_cache, tiled, triangle
+from svmqp.solvers.spaces import on_demand, row_cache, triangle
 from tests.core.support import (
     assert_optimal,
     assert_same_values,
@@ -112,7 +112,7 @@ def test_conjugate_gradients_keep_the_equality_to_rounding(monkeypatch):
     X = np.random.default_rng(0).normal(size=(600, 20))
     monkeypatch.setattr(rounds, "MAX_FACTORED", 10)
     solution = svmqp.KernelDual(X, np.sign(X[:, 0]), C=10, kernel=svmqp.RBF(0.25)).solve()
-    assert solution.certificate.conditions["balance"] < 1e-12
+    assert solution.certificate.conditions["stationarity"] < 1e-12
 
 
 def test_a_face_too_large_to_store(monkeypatch):
@@ -120,7 +120,7 @@ def test_a_face_too_large_to_store(monkeypatch):
     problem = svmqp.KernelDual(X, y, C=10, kernel=svmqp.RBF(0.5))
     direct = problem.solve()
     monkeypatch.setattr(rounds, "MAX_FACTORED", 10)
-    monkeypatch.setattr(tiled, "STORED_ROWS", 1500)
+    monkeypatch.setattr(on_demand, "STORED_ROWS", 1500)
     monkeypatch.setattr(triangle, "CAPACITY", 3 * triangle.SIDE**2)  # of ten squares
     space, u = problem.space().restrict(np.arange(2000)), direct.dual_coef
     for _ in range(2):
@@ -129,7 +129,7 @@ def test_a_face_too_large_to_store(monkeypatch):
 
 
 def finish_from(problem, v):
-    canonical = problem.canonical(problem.space())
+    canonical = problem.reduction.canonical(problem.space())
     return rounds.finish(canonical, Proposal(v, canonical.space.dot(v))).v
 
 
@@ -151,7 +151,7 @@ def test_rows_of_a_dear_kernel_are_cached_while_there_is_room(monkeypatch, rows)
 
 
 @pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(0.3)])
-def test_conflicting_twins_leave_the_finish_little_to_do(monkeypatch, kernel):
+def test_conflicting_duplicates_leave_the_finish_little_to_do(monkeypatch, kernel):
     random, pivots, add = np.random.default_rng(0), [], CholeskyFace.add
     monkeypatch.setattr(CholeskyFace, "add", lambda face, j: pivots.append(j) or add(face, j))
     X = random.integers(0, 4, (6000, 5))

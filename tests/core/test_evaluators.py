@@ -12,7 +12,7 @@ from svmqp.kernels import convexity, evaluators
 from svmqp.solvers.spaces import build
 from tests.core.support import assert_optimal, blobs
 from tests.core.test_certificate import certificate_of, point
-from tests.core.test_certificate_scales import EPS, SHARE, W_SHARE, exactly, residual
+from tests.core.test_certificate_scales import SHARE, exactly, residual
 
 PENALISED = {"intercept": "penalised", "intercept_scaling": 3}
 
@@ -21,16 +21,16 @@ def inner_products(A, B):
     return A @ B.T
 
 
-def test_a_penalised_intercept_is_one_more_entry_of_w():
-    """f is 2x − 3·4. The multipliers give w = (10, 3·(2 − 6))."""
+def test_a_penalised_intercept_is_a_variable_with_a_square():
+    """f is 2x − 12. The multipliers give w = 10, and b = 9·(2 − 6)."""
     problem = svmqp.KernelDual([[-1], [2]], [0, 1], C=10, **PENALISED)
-    wrong = point([6, 2], [2, -4])
-    assert certificate_of(problem, wrong).primal == (4 + 16) / 2 + 10 * 9
+    wrong = point([6, 10], [2], b=-12)
+    assert certificate_of(problem, wrong).primal == exactly((4 + 16) / 2 + 10 * 9)
     assert residual("complementary slackness", problem, wrong) == exactly(
         13 / (1 + SHARE * (2 + 12 + 14))
     )
-    assert residual("stationarity", problem, point([6, 2], [10, -4])) == exactly(
-        8 / (4 + W_SHARE * 3 * 8 + EPS * 10 / SHARE)
+    assert residual("stationarity", problem, point([6, 2], [10], b=-12)) == exactly(
+        (4 - 12 / 9) / (2 + SHARE * (12 / 9 + 8))
     )
 
 

@@ -133,6 +133,10 @@ def mutants(qp):
     yield replace(qp, b=-qp.b)
 
 
+def _swapped(problem, form, mutant):
+    return lambda self, asked: mutant if asked == form else svmqp.Problem.qp(problem, asked)
+
+
 @pytest.mark.parametrize("form", ["primal", "dual"])
 @pytest.mark.parametrize("problem", one_of_each(15), ids=name_of)
 def test_a_flipped_sign_in_any_block_fails_the_suite(problem, form, monkeypatch):
@@ -143,6 +147,6 @@ def test_a_flipped_sign_in_any_block_fails_the_suite(problem, form, monkeypatch)
     ]
     assert len(changed) >= 4
     for mutant in changed:
-        monkeypatch.setattr(type(problem), f"{form}_qp", lambda self, mutant=mutant: mutant)
+        monkeypatch.setattr(type(problem), "qp", _swapped(problem, form, mutant))
         with pytest.raises(AssertionError):
             assert_optimal_on_the_textbook_qps(solution)

@@ -10,7 +10,7 @@ from flint import fmpq
 import svmqp
 from svmqp.analysis.proof import declared
 from svmqp.analysis.proof.declared import Evidence, ExactForm, ProgramProof, conclude
-from svmqp.analysis.proof.statement import ProofError
+from svmqp.analysis.proof.numbers import ProofError
 from svmqp.program.form import Block
 from tests.declared.test_conditions import form_of, part_of
 
@@ -201,7 +201,7 @@ def test_sigma_may_reach_the_least_eigenvalue_and_no_further(form, least):
     "change", [{"objective": (17, 17)}, {"objective": (19, 19)}, {"w_error": -HAIR}]
 )
 def test_a_claim_must_be_what_the_evidence_gives(change):
-    form = replace(PLAIN, constraints={"last": Block(1, (2,))})
+    form = replace(PLAIN, constraints={"last": Block(slice(1, 3), (2,))})
     proof = ProgramProof(form, evidence(**BEST), (18, 18), 0)
     proof.check()
     assert proof.multipliers == {"last": (-4, 1)}

@@ -8,8 +8,10 @@ import pytest
 import scipy.sparse as sp
 
 import svmqp
-from svmqp import conditions
+from svmqp import scales
+from svmqp.certificate import certify, evaluate, measure
 from svmqp.core.evaluation import Evaluation, Evaluator, Normals
+from svmqp.program.blocks import BlockMatrix
 from svmqp.program.form import Answer, Form, Part
 
 EPS, SHARE = 2.0**-52, 2.0**-18
@@ -24,7 +26,7 @@ def floats(values):
 
 
 def part_of(X, S, r=1.0, g=None, shape=(), kernel=None):
-    S = sp.csr_array(floats(S))
+    S = BlockMatrix.of(sp.csr_array(floats(S)))
     g = np.zeros(S.shape[1]) if g is None else floats(g)
     return Part("f", kernel or svmqp.Linear(), floats(X), None, shape, r, g, S)
 
@@ -32,7 +34,7 @@ def part_of(X, S, r=1.0, g=None, shape=(), kernel=None):
 def form_of(*parts, R=(), c=(), E=(), t=(), nonneg=(), equal=(), constant=0.0):
     """R may be given by its diagonal. ``nonneg`` and ``equal`` list places."""
     R = np.diag(floats(R)) if np.ndim(R) == 1 else floats(R)
-    R, E = sp.csr_array(R), sp.csr_array(floats(E).reshape(len(t), len(c)))
+    R, E = (BlockMatrix.of(sp.csr_array(M)) for M in (R, floats(E).reshape(len(t), len(c))))
     nonneg, equal = np.isin(range(len(c)), nonneg), np.isin(range(len(t)), equal)
     return Form(parts, R, floats(c), constant, E, floats(t), nonneg, equal, {}, {})
 
@@ -50,7 +52,7 @@ class Plain(Evaluator):
         normals = None if w is None else Normals(w, implied, abs(u) @ abs(self.X))
         w = implied if w is None else w
         terms = abs(self.X) @ abs(w)
-        return Evaluation(None, self.X @ w, terms, terms, 0.0, normals)
+        return Evaluation(None, self.X @ w, terms, 0.0, normals)
 
     def diagonal(self):
         return (self.X**2).sum(axis=1)
@@ -61,8 +63,8 @@ def certificate_of(form, z=(), alpha=(), w=None, evaluators=None):
     evaluators = evaluators or [Plain(part.X) for part in form.parts]
     normals = (None,) * len(form.parts) if w is None else (floats(w),)
     answer = Answer(floats(z), floats(alpha), normals)
-    found = conditions.measure(form, evaluators, answer)
-    return conditions.certify(form, evaluators, answer, found)
+    found = measure(form, evaluate(form, evaluators, answer.alpha, normals), answer)
+    return certify(form, answer, found, scales.of_program(form, answer, found))
 
 
 #: Minimise ½‖z‖² + z₃ − z₄ + ½w², where z₀ ≥ 1, z₁ ≥ −1, z₂ = −2, w ≥ 1, z₃ ≥ 0 and z₄ ≥ 0.
@@ -155,7 +157,6 @@ def test_each_measure_of_an_answer_without_functions():
         "complementary slackness": 0,
     }
     assert (found.primal, found.dual, found.gap) == (-88, -114, exactly(26 / 88))
-    assert found.rounding == exactly(EPS * 10 / (10 + 10))
     assert (found.w_error, found.kernel_shift, found.convexity) == (0, 0, "tested")
 
 
@@ -164,14 +165,12 @@ def test_a_room_whose_terms_cancel_is_measured_against_its_unit():
     form = form_of(R=[4, 4], c=[10, 10], E=[-3, -3], t=[6])
     found, scale = certificate_of(form, [51, -50], [0]), 12 + 9 + SHARE * 303
     assert found.conditions["primal feasibility"] == exactly(9 / scale)
-    assert found.rounding == exactly(EPS * 303 / scale)
 
 
 def test_a_reduced_cost_whose_terms_cancel_is_measured_against_its_unit():
     """It is 124 + 10 − 126."""
     found, scale = certificate_of(SINGLE, [31], [-42]), 18 + 8 + SHARE * 250
     assert found.conditions["stationarity"] == exactly(8 / scale)
-    assert found.rounding == exactly(EPS * 250 / scale)
 
 
 def test_a_negative_constant_counts_in_the_cap_by_its_size():
@@ -182,16 +181,16 @@ def test_a_negative_constant_counts_in_the_cap_by_its_size():
 
 
 def test_a_negative_reduced_cost_is_measured_by_its_size():
-    """It is −20 + 10. The worst rounding is in the room, 15 − 6, whose terms cap its scale."""
+    """It is −20 + 10."""
     found = certificate_of(SINGLE, [-5], [0])
     assert found.conditions["stationarity"] == exactly(10 / (18 + 10 + SHARE * 20))
-    assert found.rounding == exactly(EPS * 15 / (15 + 6))
 
 
 def test_the_gap_of_an_objective_of_0_is_measured_against_the_products():
     found = certificate_of(replace(SINGLE, constant=12.0), [-3], [-2])
     assert (found.primal, found.dual) == (0, -18)
-    assert found.gap == exactly(18 / (SHARE * (2 * 12 + 3 * 18)))
+    room, cost = 9 + 6, 18 + 8 + SHARE * 18  # the first is capped by its terms
+    assert found.gap == exactly(18 / (SHARE * (2 * room + 3 * cost)))
 
 
 def test_an_offset_that_the_constants_share_is_no_part_of_a_unit():
@@ -270,13 +269,13 @@ def test_w_error_charges_each_miss_at_its_price():
     """The second room is −1, and the reduced cost is −3."""
     found = certificate_of(TWO, [-4], [-2, -1])
     assert (found.primal, found.dual) == (9, -4)
-    assert found.w_error == exactly(sqrt(13 + 1 * 1 + 4 * 3))
+    assert found.w_error == exactly(sqrt(13 + 1 * 1 + 4 * 3 + 1 * 3))
 
 
 def test_w_error_counts_a_gap_of_either_sign():
     found = certificate_of(TWO, [0], [-2, -3])
     assert (found.primal, found.dual) == (1, 10)
-    assert found.w_error == exactly(sqrt(9 + 3 * 3))
+    assert found.w_error == exactly(sqrt(9 + 3 * 3 + 3 * 5))
 
 
 def test_the_least_that_is_known_of_any_kernel_is_reported():
@@ -297,3 +296,20 @@ def test_huge_unknowns_under_small_constants_make_no_row_noise():
     form = form_of(R=np.ones(20), c=np.r_[0, -z[1:]], E=np.eye(20), t=np.r_[1, np.zeros(19)])
     found = certificate_of(form, z, np.r_[0.5, np.zeros(19)])
     assert found.conditions["primal feasibility"] == exactly(0.5 / 1.5)
+
+
+def test_rounding_counts_as_soon_as_a_scale_no_longer_allows_for_it():
+    """The unit of 1 is widened to 1,001, which allows for terms of 1,001 · 2¹⁸."""
+    form = form_of(R=[0, 0], c=[0, 0], E=[1, -1], t=[0])
+    assert certificate_of(form, [1000 * 2.0**17] * 2, [0]).rounding == 0
+    assert certificate_of(form, [1002 * 2.0**17] * 2, [0]).rounding == exactly(
+        EPS * 1002 / 1001 / SHARE
+    )
+
+
+@pytest.mark.parametrize(("slope", "unit"), [(-0.5, 6 / 0.5 * 2), (0, 1)])
+def test_the_unit_of_a_function_is_that_of_its_rows_over_their_slope(slope, unit):
+    form = form_of(part_of([[1]], [[slope]]), t=[6])
+    answer = Answer(floats([]), floats([0]), (None,))
+    found = measure(form, evaluate(form, [Plain(np.eye(1))], answer.alpha, [None]), answer)
+    assert scales.of_program(form, answer, found).unit == exactly(unit)

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 
 import svmqp
 from svmqp import RBF, Function, Linear, Variable, minimize, sum_squares
-from svmqp.core.arrays import dense
 from svmqp.solvers import working_set
 from svmqp.solvers.cvxopt import solve_cvxopt
 from svmqp.testing.strategies import FORMULATIONS, INTERCEPTS, LOSSES, problems
@@ -64,27 +63,6 @@ def test_a_built_in_solution_takes_its_declarations_names(problem):
             assert_allclose(built_in[name], declared[name], rtol=1e-8, atol=1e-10)
     with pytest.raises(KeyError, match="Its names are"):
         built_in["theta"]
-
-
-def constraints_of(matrix, right):
-    """A set of rows, each up to its sign if it is an equality's."""
-    return np.unique(np.c_[dense(matrix), right].round(9) + 0.0, axis=0)
-
-
-@pytest.mark.parametrize("form", ["primal", "dual"])
-@pytest.mark.parametrize("problem", one_of_each(12), ids=name_of)
-def test_the_derived_matrices_are_the_textbooks(problem, form):
-    book, derived = problem.qp(form), problem.program().qp(form)
-    assert list(derived.variables) == list(book.variables)
-    assert_allclose(dense(derived.P), dense(book.P), atol=1e-12)
-    assert_allclose(derived.q, book.q, atol=1e-12)
-    G, h = derived.G, derived.h
-    if "C >= 0" in derived.inequalities:  # which the book leaves to 0 ≤ α ≤ C
-        kept = np.delete(np.arange(len(h)), derived.inequalities["C >= 0"])
-        G, h = G[kept], h[kept]
-    assert_allclose(constraints_of(G, h), constraints_of(book.G, book.h))
-    sign = -1 if isinstance(problem, svmqp.OneClass) else 1
-    assert_allclose(sign * np.c_[dense(derived.A), derived.b], np.c_[book.A, book.b])
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import svmqp
 from svmqp.estimators import SVC, SVR, LinearSVC, NuSVC, OneClassSVM, WarmGridSearchCV
+from svmqp.solvers.reduction import Reduction
 from tests.estimators.samples import data_for, real
 
 ROWS = 60
@@ -156,12 +157,12 @@ def solves(monkeypatch):
 
 
 def test_each_solve_starts_from_the_next_lower_C_and_shares_its_kernel_values(solves, monkeypatch):
-    spaces, space = [], svmqp.Problem.space
-    monkeypatch.setattr(svmqp.Problem, "space", lambda self: spaces.append(self) or space(self))
+    spaces, space = [], Reduction.space
+    monkeypatch.setattr(Reduction, "space", lambda self: spaces.append(self) or space(self))
     grid = {**CS, "gamma": np.array([0.01, 0.1])}
     WarmGridSearchCV(SVC(), grid, cv=2, refit=False).fit(*real("breast_cancer", 40))
     assert [(old and old.C, new.C) for old, new in solves] == [(None, 0.1), (0.1, 1), (1, 10)] * 4
-    assert [problem.C for problem in spaces] == [0.1] * 4
+    assert spaces == [new.reduction for old, new in solves if old is None]
 
 
 def test_inside_a_wrapper_each_fit_starts_from_its_counterpart(solves):

@@ -8,7 +8,8 @@ import svmqp
 from svmqp.analysis.proof import Proof, ProofError
 from svmqp.analysis.proof.checker import conclude
 from svmqp.analysis.proof.gram import Gram
-from svmqp.analysis.proof.statement import rational, restate
+from svmqp.analysis.proof.numbers import rational
+from svmqp.analysis.proof.statement import restate
 
 #: On distinct whole numbers this kernel's matrix is the identity, to within e⁻¹⁰⁰.
 NARROW = svmqp.RBF(100)

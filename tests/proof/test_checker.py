@@ -129,9 +129,10 @@ def test_claims_from_multipliers_that_are_not_optimal_are_still_true(name, seed,
 
 
 def test_the_checker_imports_no_finder_and_no_solver():
-    checker = {"statement", "gram", "definite", "checker", "records"}
+    checker = {"numbers", "algebra", "statement", "gram", "definite", "checker", "records"}
     allowed = (
         "svmqp.core",
+        "svmqp.program.syntax",
         "svmqp.kernels.functions",
         *(f"{package.__name__}.{m}" for m in checker),
     )

@@ -11,7 +11,8 @@ from flint import arb, fmpq
 import svmqp
 from svmqp.analysis.proof.checker import fraction
 from svmqp.analysis.proof.gram import Gram
-from svmqp.analysis.proof.statement import Constraint, Statement, rational
+from svmqp.analysis.proof.numbers import rational
+from svmqp.analysis.proof.statement import Constraint, Statement
 from tests.proof.evidence import NARROW, fractions, refused
 
 #: A row of zeros, a column of zeros, and two rows that are equal.

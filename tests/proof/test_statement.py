@@ -2,10 +2,13 @@
 
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import svmqp
+from svmqp import Function, Variable, minimize, sum_squares
 from svmqp.analysis.proof.checker import fraction
 from svmqp.analysis.proof.statement import restate
 from tests.proof.evidence import refused
@@ -87,10 +90,95 @@ def test_each_formulation(name):
         assert exactly(getattr(statement, field)) == exactly(value), field
 
 
-@pytest.mark.parametrize(
-    ("name", "module"), [("KernelDual", "elsewhere"), ("Another", svmqp.KernelDual.__module__)]
-)
-def test_a_subclass_may_mean_another_problem(name, module):
-    subclass = type(name, (svmqp.KernelDual,), {"__module__": module})
-    with refused("own eight formulations"):
-        restate(subclass(X, LABELS))
+def soft_margin(**changes):
+    """A stand-in for a formulation, with some parts of the soft margin's declaration changed."""
+    parts = SimpleNamespace(w=Function("w"), b=Variable("b"), xi=Variable("xi", 2, nonneg=True))
+    parts.rho, parts.other, parts.signed = (
+        Variable("rho"),
+        Variable("other"),
+        Variable("s", nonneg=True),
+    )
+    parts.free, parts.f, parts.y = Variable("free", 2), parts.w(X), np.array([1.0, -1.0])
+    usual = {
+        "norm": lambda v: sum_squares(v.w) / 2,
+        "loss": lambda v: v.xi.sum(),
+        "alpha": lambda v: v.y * (v.f + v.b) >= 1 - v.xi,
+    }
+    made = {name: make(parts) for name, make in (usual | changes).items()}
+    program = minimize(made.pop("norm") + made.pop("loss"), **made)
+    return SimpleNamespace(program=lambda: program, X=np.array(X, dtype=float))
+
+
+def test_the_statement_is_read_from_the_declaration_in_exact_numbers():
+    problem = soft_margin(
+        loss=lambda v: 0.1 * ([0.3, 3] * v.xi).sum() + 5 * v.b,
+        alpha=lambda v: v.y * (v.f - v.b) + 0.1 >= 1 - v.xi,
+    )
+    statement = restate(problem)
+    assert exactly(statement.constraints[0]) == [
+        0,
+        1,
+        1 - Fraction(0.1),
+        Fraction(0.1) * Fraction(0.3),
+        0,
+    ]
+    assert statement.totals == [-5]
+
+
+def with_level(column):
+    return lambda v: v.y * (v.f + v.b) >= column * v.rho - v.xi
+
+
+OTHERS = {
+    "a heavier norm": {"norm": lambda v: sum_squares(v.w)},
+    "a constant": {"loss": lambda v: v.xi.sum() + 1.0},
+    "a price on f": {"loss": lambda v: v.xi.sum() + v.f.sum()},
+    "two losses": {"loss": lambda v: v.xi.sum() + sum_squares(v.xi)},
+    "a price on b beside squares": {"loss": lambda v: sum_squares(v.xi) + v.b},
+    "a bias that is no fraction": {"loss": lambda v: v.xi.sum() + sum_squares(v.b)},
+    "an equality": {"alpha": lambda v: v.y * (v.f + v.b) == 1 - v.xi},
+    "a steeper row": {"alpha": lambda v: [1, -2] * v.f >= 1 - v.xi},
+    "a signed b": {"alpha": lambda v: v.y * (v.f + v.signed) >= 1 - v.xi},
+    "twice b": {"alpha": lambda v: v.y * (v.f + 2 * v.b) >= 1 - v.xi},
+    "b without y": {"alpha": lambda v: v.y * v.f + v.b >= 1 - v.xi},
+    "twice the slack": {"alpha": lambda v: v.y * (v.f + v.b) >= 1 - 2 * v.xi},
+    "a price on no slack": {"alpha": lambda v: v.y * (v.f + v.b) >= 1 - [0, 1] * v.xi},
+    "negative slack": {"loss": lambda v: 0, "alpha": lambda v: v.y * v.f >= 1 + v.xi},
+    "a free slack": {"loss": lambda v: v.free.sum(), "alpha": lambda v: v.y * v.f >= 1 - v.free},
+    "other rows": {"alpha": lambda v: v.y * (v.f[::-1] + v.b) >= 1 - v.xi},
+    "a sum in a margin": {"alpha": lambda v: v.y * (v.f + v.b) >= 1 - v.xi.sum()},
+    "one more constraint": {"more": lambda v: v.b <= 1},
+    "a hard side": {"beta": lambda v: v.y * (v.f + v.b) >= 0},
+    "a weighted budget": {"loss": lambda v: 0, "C": lambda v: ([1, 2] * v.xi).sum() <= 1},
+    "a cap on each slack": {"loss": lambda v: 0, "C": lambda v: v.xi <= 1},
+    "twice rho": {"loss": lambda v: v.xi.sum() - v.rho, "alpha": with_level(2)},
+    "rho in one row": {"loss": lambda v: v.xi.sum() - v.rho, "alpha": with_level([1, 0])},
+    "a price on b beside rho": {"loss": lambda v: v.xi.sum() - v.rho + v.b, "alpha": with_level(1)},
+    "a square of b beside rho": {
+        "loss": lambda v: v.xi.sum() - v.rho + sum_squares(v.b) / 2,
+        "alpha": with_level(1),
+    },
+    "no price on rho": {"alpha": with_level(1)},
+    "other data": {"alpha": lambda v: v.y * v.w([[7], [8]]) >= 1 - v.xi},
+    "a lighter norm": {"norm": lambda v: sum_squares(v.w) / 4},
+    "a flatter row": {"alpha": lambda v: [1, -0.5] * v.f >= 1 - v.xi},
+    "an equality the other way": {"alpha": lambda v: 1 - v.xi == v.y * (v.f + v.b)},
+    "a budget on some rows": {
+        "loss": lambda v: 0,
+        "alpha": lambda v: v.y * v.f >= 1 - [0, 1] * v.xi,
+        "C": lambda v: v.xi.sum() <= 1,
+    },
+    "a sum of two unknowns": {"loss": lambda v: (v.xi + v.free).sum()},
+    "a square of b beside a level without a price": {
+        "loss": lambda v: v.xi.sum() + sum_squares(v.b) / 2,
+        "alpha": with_level(1),
+    },
+    "a bias above its root": {"loss": lambda v: v.xi.sum() + sum_squares(v.b) / 4},
+    "three scalars": {"alpha": lambda v: v.y * (v.f + v.b) >= v.rho + v.other - v.xi},
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_any_other_declaration_is_refused(name):
+    with refused("declaration"):
+        restate(soft_margin(**OTHERS[name]))

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from svmqp.certificate import certify
 from svmqp.core.point import Point
 from svmqp.solution import ROLES
+from tests.core.support import certificate_of
 
 
 def edges(path):
@@ -21,14 +21,15 @@ def edges(path):
 def own_certificate(path, C):
     """The certificate of the path's own multipliers, which no solver has polished."""
     problem = replace(path.problem, C=C)
-    space, cap = problem.space(), problem.cost()
+    space, cap = problem.space(), problem.C * problem.weights
     alpha = np.clip(problem.sides * path.dual_coef(C), 0, cap)
     near = 1e-10 * np.minimum(alpha.max(), cap)
     alpha = np.where(alpha <= near, 0.0, np.where(alpha >= cap - near, cap, alpha))
-    canonical, v = problem.canonical(space), problem.to_variables(alpha)
+    canonical, v = problem.reduction.canonical(space), problem.reduction.to_variables(alpha)
     r = canonical.residual(v, space.dot(canonical.coef(v)))
     b = canonical.box.intercepts(v, r).sum()
-    return certify(problem, space.evaluator, Point(alpha, None, b))[0].certificate
+    b += problem.bias**2 * v.sum()
+    return certificate_of(problem, Point(alpha, None, b))
 
 
 def assert_optimal_at(path, C, cold=False):

@@ -27,8 +27,8 @@ def test_a_problem_prints_as_the_book_states_it():
     ("settings", "present", "absent"),
     [
         ({"C": np.inf}, "αᵢ ≥ 0", "≤ C"),
-        ({"loss": "squared"}, "− Σαᵢ² / (4C)", "≤ C"),
-        ({"intercept": "penalised", "intercept_scaling": 3}, "(xᵢ·xⱼ + 9)", "Σyᵢαᵢ = 0"),
+        ({"loss": "squared"}, "− Σαᵢ²/(4C)", "≤ C"),
+        ({"intercept": "penalised", "intercept_scaling": 3}, "− 4.5(Σαᵢyᵢ)²", "Σαᵢyᵢ = 0"),
         ({"sample_weight": [1, 2, 3]}, "≤ Csᵢ", "k("),
     ],
 )

@@ -17,7 +17,8 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from svmqp.analysis.proof.gram import Gram
-from svmqp.analysis.proof.statement import Rational, Statement, require
+from svmqp.analysis.proof.numbers import Rational, require
+from svmqp.analysis.proof.statement import Statement
 from svmqp.kernels.functions import RBF, Linear
 
 ZERO = fmpq(0)

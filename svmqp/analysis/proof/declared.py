@@ -13,7 +13,7 @@ The evidence is multipliers α, and a point: the variables z, and each w as Σ u
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,25 +22,20 @@ from flint import fmpq, fmpq_mat
 from svmqp.analysis.proof.checker import ZERO, around, fraction, root
 from svmqp.analysis.proof.definite import is_semidefinite
 from svmqp.analysis.proof.gram import Gram, is_rational, over_one_denominator
+from svmqp.analysis.proof.numbers import Rational, Rationals, exact, rational, require
 from svmqp.analysis.proof.records import Bounds, digits, rationals
-from svmqp.analysis.proof.statement import Constraint, Rational, Statement, rational, require
-from svmqp.core.arrays import Ints, Matrix
+from svmqp.analysis.proof.statement import Constraint, Statement
+from svmqp.core.arrays import Ints, Sparse
 from svmqp.program.form import Form, Part
 
-#: A NumPy array of python-flint's rationals.
-Rationals: TypeAlias = Any
 #: The precision of kernel values that are not rational.
 BITS = 768
 
 
-def exact(values: Iterable[Any]) -> Rationals:
-    return np.array([rational(x) for x in values], dtype=object)
-
-
-class Sparse:
+class ExactMatrix:
     """A sparse matrix of rationals."""
 
-    def __init__(self, M: Matrix) -> None:
+    def __init__(self, M: Sparse) -> None:
         self.floats = sp.coo_array(M)
         self.entries = exact(self.floats.data.tolist())
 
@@ -58,7 +53,7 @@ def _sums(places: Ints, terms: Rationals, size: int) -> Rationals:
     return sums
 
 
-def dense_block(M: Matrix) -> Any:
+def dense_block(M: Sparse) -> Any:
     return fmpq_mat(*M.shape, exact(M.toarray().ravel().tolist()).tolist())
 
 
@@ -66,7 +61,12 @@ class ExactPart:
     """One function, with its kernel matrix."""
 
     def __init__(self, part: Part) -> None:
-        self.part, self.S, self.g, self.r = part, Sparse(part.S), exact(part.g), rational(part.r)
+        self.part, self.S, self.g, self.r = (
+            part,
+            ExactMatrix(part.S),
+            exact(part.g),
+            rational(part.r),
+        )
         # K must be positive semidefinite on every row, as for a problem with no intercept.
         rows = [Constraint(row, 1, ZERO, fmpq(1), 0) for row in range(part.X.shape[0])]
         bits = 0 if is_rational(part.kernel) else BITS
@@ -98,8 +98,12 @@ class ExactForm:
     """A form's floats, taken as exact numbers."""
 
     def __init__(self, form: Form) -> None:
-        self.form, self.parts, self.E = form, [ExactPart(p) for p in form.parts], Sparse(form.E)
-        self.R, self.c, self.t = exact(form.R.diagonal()), exact(form.c), exact(form.t)
+        self.form, self.parts, self.E = (
+            form,
+            [ExactPart(p) for p in form.parts],
+            ExactMatrix(form.E),
+        )
+        self.R, self.c, self.t = exact(form.curvature), exact(form.c), exact(form.t)
         self.constant = rational(form.constant)
 
     def room(self, z: Rationals, values: Iterable[Rationals]) -> Rationals:

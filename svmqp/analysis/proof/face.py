@@ -8,7 +8,8 @@ from flint import arb_mat, fmpq, fmpq_mat, nmod_mat
 
 from svmqp.analysis.proof.checker import ZERO, coefficients
 from svmqp.analysis.proof.gram import GUARD_BITS, Gram
-from svmqp.analysis.proof.statement import ProofError, Rational, Statement
+from svmqp.analysis.proof.numbers import ProofError, Rational
+from svmqp.analysis.proof.statement import Statement
 from svmqp.core.extended import flint_precision
 
 #: Columns that are independent modulo a prime are independent.

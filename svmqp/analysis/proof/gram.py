@@ -13,7 +13,8 @@ import scipy.sparse as sp
 from flint import arb, fmpq, fmpz
 
 from svmqp.analysis.proof.definite import is_semidefinite
-from svmqp.analysis.proof.statement import ProofError, Rational, Statement, rational, require
+from svmqp.analysis.proof.numbers import ProofError, Rational, rational, require
+from svmqp.analysis.proof.statement import Statement
 from svmqp.core.arrays import freeze
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.extended import flint_precision

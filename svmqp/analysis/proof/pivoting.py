@@ -11,7 +11,7 @@ from flint import fmpq
 
 from svmqp.analysis.proof.checker import ZERO
 from svmqp.analysis.proof.face import Dual, Move
-from svmqp.analysis.proof.statement import ProofError, Rational
+from svmqp.analysis.proof.numbers import ProofError, Rational
 from svmqp.core.monitor import checkpoint
 
 #: Pivots allowed per constraint. From a float solution, a few in all are usual.

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 from svmqp.analysis.proof.checker import conclude, require_inseparable
 from svmqp.analysis.proof.gram import Gram, is_rational
-from svmqp.analysis.proof.statement import Rational, rational, require, restate
+from svmqp.analysis.proof.numbers import Rational, rational, require
+from svmqp.analysis.proof.statement import restate
 
 #: (lower, upper).
 Bounds: TypeAlias = tuple[Fraction, Fraction]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -11,14 +11,12 @@ from flint import fmpq
 from svmqp.analysis.proof.checker import ZERO, conclude, contested, fraction
 from svmqp.analysis.proof.face import Dual
 from svmqp.analysis.proof.gram import MAX_BITS, Gram, is_rational
+from svmqp.analysis.proof.numbers import ProofError, Rational, rational
 from svmqp.analysis.proof.pivoting import Endless, Vertex, maximise, priced, spend
 from svmqp.analysis.proof.records import BITS_FOR_DUPLICATES, Inseparability, Proof
-from svmqp.analysis.proof.statement import ProofError, Rational, Statement, rational, restate
-from svmqp.certificate import Assessment
+from svmqp.analysis.proof.statement import Statement, restate
 from svmqp.core.arrays import EPS, Floats, is_sparse
 from svmqp.core.errors import InputError, NotSeparableError, TooLargeError
-from svmqp.core.point import Point
-from svmqp.core.protocols import Formulation
 from svmqp.kernels.functions import Linear, Polynomial, is_positive_by_construction
 
 #: The precisions that are tried in turn. The first is enough unless K is nearly singular.
@@ -32,20 +30,7 @@ EXACT_FREE, EXACT_FREE_ROUNDED = 120, 30
 MAX_ROWS, MAX_NONZEROS, MAX_FREE, MAX_KERNEL_VALUES, MAX_DEGREE = 50_000, 10**6, 1000, 4 * 10**6, 20
 
 
-class Solved(Protocol):
-    """What the finder reads from a solution. All but the problem is only a hint."""
-
-    @property
-    def problem(self) -> Formulation: ...
-
-    @property
-    def point(self) -> Point: ...
-
-    @property
-    def assessment(self) -> Assessment: ...
-
-
-def prove(solution: Solved) -> Proof:
+def prove(solution: Any) -> Proof:
     """Prove bounds on the optimum of a solution's problem. This is ``solution.prove()``.
 
     Raises
@@ -58,7 +43,7 @@ def prove(solution: Solved) -> Proof:
     """
     problem, point = solution.problem, solution.point
     alpha = np.zeros(point.alpha.size)
-    alpha[problem.variables()] = np.abs(problem.to_variables(point.alpha))
+    alpha[problem.reduction.source] = np.abs(problem.reduction.to_variables(point.alpha))
     return prove_from(problem, alpha, np.abs(solution.assessment.shortfall).ravel())
 
 
@@ -115,7 +100,11 @@ def prove_not_separable(problem: Any) -> Inseparability:
         alpha = error.weights / max(error.margin_bound, EPS) ** 2  # far along the float ray
     _require_small(problem, statement, alpha)
     gram = Gram(problem.X, problem.kernel, statement, 0 if exact_kernel else BITS_FOR_DUPLICATES)
-    weights = _meeting(Dual(statement, gram, 0), alpha) if exact_kernel else _twins(statement, gram)
+    weights = (
+        _meeting(Dual(statement, gram, 0), alpha)
+        if exact_kernel
+        else _contested_pair(statement, gram)
+    )
     if weights is None:
         raise ProofError("Taken exactly, the classes are separable, if only by a thin margin.")
     total = sum(weights)
@@ -132,7 +121,7 @@ def _meeting(dual: Dual, alpha: Floats) -> list[Rational] | None:
     return None
 
 
-def _twins(statement: Statement, gram: Gram) -> list[Rational] | None:
+def _contested_pair(statement: Statement, gram: Gram) -> list[Rational] | None:
     """K is definite on distinct rows, so the hulls meet only at a row with both labels."""
     seen = {(gram.first[c.row], c.sign): c.row for c in statement.constraints if c.price}
     for (point, sign), row in seen.items():
@@ -197,9 +186,9 @@ def _start(dual: Dual, guess: Floats, distance: Floats) -> Vertex:
                 "Taken exactly, nu is just above twice the smaller class's share, so there is no "
                 "optimum to prove. Use the next float below it."
             )
-    anchors = [next(filter(is_free, members), members[0]) for members in groups]
-    others = [k for k in order if is_free(k) and k not in anchors]
-    return Vertex(alpha, dual.independent(anchors + others[:MAX_FREE]))
+    references = [next(filter(is_free, members), members[0]) for members in groups]
+    others = [k for k in order if is_free(k) and k not in references]
+    return Vertex(alpha, dual.independent(references + others[:MAX_FREE]))
 
 
 def _snapped(x: float, cap: Rational | None) -> Rational:

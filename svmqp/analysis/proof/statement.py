@@ -1,6 +1,6 @@
-"""Restate a problem in rational numbers, from its own inputs. Part of the checker.
+"""Read a formulation's declaration in rational numbers. Part of the checker.
 
-All eight formulations are this one problem in w and one offset c per group of constraints::
+A declaration with one margin for each row is this problem, with an offset c for each group::
 
     minimise   ½‖w‖² + Σ total[g]·c[g] + Σ price·loss(shortfall)
     shortfall = target − sign·(w·φ(x[row]) + c[group])
@@ -9,24 +9,18 @@ The loss is max(·, 0) or its square, or else (``"hard"``) no shortfall may be p
 budget the last sum leaves the objective, and may not exceed the budget.
 """
 
-import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
+import numpy as np
 from flint import fmpq
 
-from svmqp.core.errors import SVMQPError
+from svmqp.analysis.proof.algebra import CONSTANT, Key, Polynomial, added, scaled, worked_out
+from svmqp.analysis.proof.numbers import ProofError, Rational, Rationals
+from svmqp.core.arrays import equal
+from svmqp.program.syntax import Node
 
-#: python-flint's ``fmpq``, for which no types are checked.
-Rational: TypeAlias = Any
-
-_C_FORMS = ("PenalizedPrimal", "KernelDual", "EpsilonSVR")
-_NU_FORMS = ("NuClassification", "NuRegression", "OneClass")
-_MARGIN_FORMS = ("MaximalMargin", "SlackBudget")
-
-
-class ProofError(SVMQPError):
-    """No proof can be given, or the checker rejects the one that it was shown."""
+ZERO, ONE = fmpq(0), fmpq(1)
 
 
 class Constraint(NamedTuple):
@@ -56,50 +50,112 @@ class Statement:
         return constraint.price if capped or not constraint.price else None
 
 
-def require(condition: object, fault: str) -> None:
-    if not condition:
-        raise ProofError(f"The proof does not hold: {fault}.")
-
-
-def rational(x: Any) -> Rational:
-    """The number that a float or a Fraction is, with no rounding."""
-    return fmpq(*x.as_integer_ratio())
-
-
 def restate(problem: Any) -> Statement:
-    """The statement of one of svmqp's formulations."""
-    name = type(problem).__name__
-    known = name in _C_FORMS + _NU_FORMS + _MARGIN_FORMS
-    if not known or not type(problem).__module__.startswith("svmqp."):
-        raise ProofError(f"Proofs cover svmqp's own eight formulations, and not {name}.")
-    n, zero, one = problem.X.shape[0], fmpq(0), fmpq(1)
-    C = getattr(problem, "C", 1.0)
-    hard = name == "MaximalMargin" or C == math.inf or getattr(problem, "budget", None) == 0
-    weights = [1.0] * n if problem.sample_weight is None else problem.sample_weight.tolist()
-    prices = [rational(weight) * (one if hard else rational(C)) for weight in weights]
+    """The statement of a formulation. Raises if any term of its declaration has no place there."""
+    program = problem.program()
+    form, written = program.form, program.written
+    signed = {name: bool(form.nonneg[block.start]) for name, block in form.variables.items()}
+    scalars = [name for name, block in form.variables.items() if not block.shape]
+    part, *_ = form.parts  # another function would be left over
+    objective, w = worked_out(written.objective), part.name
+    _expect(equal(part.X, problem.X))
+    _expect(objective.pop((w, 2)) == fmpq(1, 2))
+    rooms = [_room(*sides) for sides in written.constraints.values()]
+    margins = [room for room in rooms if (w, 1) in room]
 
-    if name == "OneClass":  # w·φ + b ≥ −ξ, where b = −ρ
-        sides = [(row, 1, zero) for row in range(n)]
-    elif name in ("EpsilonSVR", "NuRegression"):  # ±(y − f) ≤ ε + ξ
-        epsilon = rational(problem.epsilon) if name == "EpsilonSVR" else zero
-        y = [rational(target) for target in problem.y.tolist()]
-        sides = [(row, s, s * y[row] - epsilon) for s in (1, -1) for row in range(n)]
-    else:  # y·f ≥ 1 − ξ, or ρ − ξ
-        height = zero if name == "NuClassification" else one
-        positive = problem.y == problem.classes[1]
-        sides = [(row, 1 if positive[row] else -1, height) for row in range(n)]
-
-    totals = [zero] if problem.intercept == "free" else []
-    if name in _NU_FORMS:
-        # The two offsets are b ∓ ρ, or b ± ε. The constraints ρ ≥ 0 and ε ≥ 0 can be left out:
-        # ρ < 0 is worse than w = 0 with ρ = 0, and raising a negative ε to 0 costs nothing.
-        total = rational(problem.nu) * sum(prices)
-        totals = [total] if name == "OneClass" else [total / 2, -total / 2]
-    split = len(totals) == 2
-    return Statement(
-        [Constraint(row, s, t, prices[row], int(split and s < 0)) for row, s, t in sides],
-        "hard" if hard else problem.loss,
-        totals,
-        rational(problem.budget) if name == "SlackBudget" and not hard else None,
-        rational(problem.intercept_scaling) if problem.intercept == "penalised" else zero,
+    signs = np.concatenate([room.pop((w, 1)) for room in margins])
+    _expect(set(signs) <= {1, -1})
+    n = len(signs) // len(margins)
+    targets, *columns = (
+        np.concatenate([room.pop(key, ZERO) + np.full(n, ZERO) for room in margins])
+        for key in (CONSTANT, *((name, 1) for name in scalars))
     )
+    totals, bias = _offsets(dict(zip(scalars, columns, strict=True)), signed, signs, objective)
+    loss, prices, budget = _losses(margins, rooms[len(margins) :], signed, objective, n)
+    _expect(not objective and not any(rooms) and (loss == "plain" or not any(totals)))
+    constraints = [
+        Constraint(k % n, int(sign), -target, price, int(len(totals) == 2 and sign < 0))
+        for k, (sign, target, price) in enumerate(zip(signs, targets, prices, strict=True))
+    ]
+    return Statement(constraints, loss, totals, budget, bias)
+
+
+def _expect(conditions: Any) -> None:
+    if not np.all(conditions):
+        raise ProofError("This declaration is no problem of margins. Prove problem.program().")
+
+
+def _number(terms: Polynomial, key: Key) -> Rational:
+    """Take out a scalar's coefficient."""
+    return terms.pop(key).item() if key in terms else ZERO
+
+
+def _one_sign(column: Rationals) -> int:
+    _expect(set(column) in ({1}, {-1}))
+    return int(column.max())
+
+
+def _room(left: Node, relation: str, right: Node) -> Polynomial:
+    _expect(relation != "=")
+    difference = added(worked_out(left), scaled(worked_out(right), -1))
+    return scaled(difference, 1 if relation == "≥" else -1)
+
+
+def _offsets(
+    columns: dict[str, Rationals], signed: dict[str, bool], signs: Rationals, objective: Polynomial
+) -> tuple[list[Rational], Rational]:
+    """The offsets' prices, and the bias. The first scalar is ±b, and a second is ρ or ε."""
+    if not columns:
+        return [], ZERO
+    (b, column), *others = columns.items()
+    factor = _one_sign(column * signs)
+    _expect([not signed[b], len(others) < 2])
+    if (b, 2) in objective:
+        bias_squared = 1 / (2 * objective.pop((b, 2)).item())
+        bias = fmpq(bias_squared.p.isqrt(), bias_squared.q.isqrt())
+        _expect(not others and bias**2 == bias_squared)
+        return [], bias
+    total = _number(objective, (b, 1)) * factor
+    if not others:
+        return [total], ZERO
+    # The two offsets are b ∓ ρ, or b ± ε. The constraints ρ ≥ 0 and ε ≥ 0 can be left out:
+    # ρ < 0 is worse than w = 0 with ρ = 0, and raising a negative ε to 0 costs nothing.
+    ((level, column),) = others
+    half = _number(objective, (level, 1)) * _one_sign(column) / 2
+    _expect(half > 0 and not total)
+    return [half, -half], ZERO
+
+
+def _losses(
+    margins: list[Polynomial],
+    limits: list[Polynomial],
+    signed: dict[str, bool],
+    objective: Polynomial,
+    n: int,
+) -> tuple[str, Rationals, Rational | None]:
+    """The loss, each constraint's price, and the budget. Only its slack is left of a margin."""
+    kinds, prices, budget = set(), [], None
+    for room in margins:
+        if not room:
+            kinds.add("hard")
+            prices.append(np.full(n, ONE))
+            continue
+        (name, _), coef = room.popitem()
+        _expect([signed.get(name), set(coef) <= {0, 1}])
+        key: Key = (name, 2) if (name, 2) in objective else (f"Σ{name}", 1)
+        if key in objective:
+            _expect(coef)
+            kinds.add("squared" if key[1] == 2 else "plain")
+            prices.append(objective.pop(key))
+        elif limits:
+            limit, *_ = limits
+            _expect(all(coef) and set(limit.pop((f"Σ{name}", 1), [])) == {-1})
+            budget = _number(limit, CONSTANT) or None
+            kinds.add("plain" if budget else "hard")
+            prices.append(coef)
+        else:  # slack that costs nothing switches its row off
+            kinds.add("hard")
+            prices.append(1 - coef)
+    loss = kinds.pop()
+    _expect(not kinds)
+    return loss, np.concatenate(prices), budget

@@ -85,7 +85,7 @@ def _unexplained(case: Case) -> tuple[Cause, ...]:
         words = f"{none}, so the cause is unknown. Look at how the solver keeps {broken[0]}."
         return (Cause("unknown", words),)
     assert measures.dual_objective is not None
-    if alpha.any() and measures.dual_objective < 0 and not any(case.problem.totals()):
+    if alpha.any() and measures.dual_objective < 0 and not hasattr(case.problem, "nu"):
         words = f"{none}, and α = 0 would have a better dual objective, so the cause is unknown."
         return (Cause("unknown", words),)
 

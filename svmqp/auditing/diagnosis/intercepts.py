@@ -7,8 +7,6 @@ import numpy as np
 from svmqp.auditing.conditions import caps
 from svmqp.auditing.diagnosis.case import Case, Lead
 from svmqp.auditing.evidence import Cause
-from svmqp.formulations.nu_classification import NuClassification
-from svmqp.formulations.nu_regression import NuRegression
 
 #: Shares of the largest multiplier above which solvers count a row as a support vector.
 SUPPORT_THRESHOLDS = (0.0, 1e-8, 1e-6, 1e-4, 1e-2)
@@ -24,12 +22,9 @@ def leads(case: Case) -> Iterator[Lead]:
         return
     alpha = case.optimum.point.alpha if found.candidate.alpha is None else found.candidate.alpha
     side, rows = alpha.argmax(axis=0), np.arange(problem.n)
-    targets = problem.targets() + problem.offset
-    if isinstance(problem, NuClassification | NuRegression):
-        height = case.optimum.point.level * (1 if len(alpha) == 1 else -1)
-        targets = targets + height * problem.sides
     # The b that would put each row exactly on its margin.
-    intercepts = targets[side, rows] - (found.f + problem.offset - b)
+    shortfall = problem.margins.shortfall(found.f, case.optimum.point.level)
+    intercepts = b + (problem.sides * shortfall)[side, rows]
     size = alpha[side, rows]
     bounded = size >= caps(problem, case.optimum.point.level) * (1 - SUPPORT_THRESHOLDS[-2])
 

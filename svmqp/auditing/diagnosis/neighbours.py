@@ -112,7 +112,7 @@ def _implied_penalty(case: Case) -> float:
     if problem.loss == "plain":
         return float((alpha[:, used] / problem.weights[used]).max())
     f = case.found.f
-    slack = (problem.sides * (problem.targets() - f)).clip(0) @ problem.weights
+    slack = problem.margins.shortfall(f, 0.0).clip(0) @ problem.weights
     return float(alpha.sum() / (2 * slack.sum()))
 
 
@@ -120,14 +120,15 @@ def _sought_penalty(case: Case, problem: Any) -> float:
     """‖w‖ grows with C, so find the C at which it is the answer's."""
     w, b = case.candidate.w, case.candidate.b
     assert w is not None
-    penalty = 0.0 if b is None else 1.0  # a penalised b counts as part of w, if it is known
-    length = math.sqrt(w @ w + penalty * problem.intercept_penalty(b or 0.0))
+    # A penalised b counts as part of w, if it is known.
+    share = 1 / problem.bias if problem.bias and b is not None else 0.0
+    length = math.sqrt(w @ w + (share * (b or 0.0)) ** 2)
 
     def excess(log_C: float) -> float:
         optimum = case.solve(replace(problem, C=math.exp(log_C)))
         if optimum is None:
             raise ArithmeticError
-        squared = optimum.w_norm**2 + penalty * problem.intercept_penalty(optimum.b)
+        squared = optimum.w_norm**2 + (share * optimum.b) ** 2
         difference = math.sqrt(squared) - length
         return 0.0 if abs(difference) <= 1e-6 * length else difference
 

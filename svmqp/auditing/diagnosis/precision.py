@@ -80,12 +80,12 @@ def _against_rounded_optimum(case: Case, given: Candidate, rounded: Floats) -> f
     """
     problem, space, u = case.problem, case.reference.space, given.coef(case.problem)
     assert given.alpha is not None
-    true = problem.canonical(space, case.found.level)
+    true = problem.reduction.canonical(space, case.found.level)
     targets = true.box.t - (rounded - kernel_values(problem, space, u))[true.rows]
     moved = dataclasses.replace(true, box=dataclasses.replace(true.box, t=targets))
     try:
         with watching(case.seconds_left(), False):
-            best = exact_optimum(moved, problem.to_variables(given.alpha))
+            best = exact_optimum(moved, problem.reduction.to_variables(given.alpha))
     except (NotCertifiedError, Stalled, Unbounded):
         return np.inf
     change = kernel_values(problem, space, u - true.coef(best.v))[true.rows]

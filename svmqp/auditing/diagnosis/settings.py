@@ -10,7 +10,7 @@ import numpy as np
 from svmqp.core.arrays import largest, squared_norms
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
-from svmqp.formulations.soft_margin import SoftMargin
+from svmqp.formulations.penalized_primal import SoftMargin
 from svmqp.kernels.functions import RBF, Polynomial
 
 

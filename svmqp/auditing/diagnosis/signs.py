@@ -19,7 +19,7 @@ def leads(case: Case) -> Iterator[Lead]:
         )
         flipped = case.mended("b_sign", words, given.with_b(-given.b))
         yield from flipped
-        if flipped and given.w is None and problem.movable and not regression:
+        if flipped and given.w is None and problem.margins.movable and not regression:
             words = "The labels are swapped, which leaves α as it is and changes the sign of b."
             yield from case.mended("swapped_labels", words, given.with_b(-given.b))
 

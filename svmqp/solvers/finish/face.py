@@ -48,21 +48,24 @@ class Ray:
     curvature: float
 
 
-def relative_residual(box: Box, v: Floats, values: Floats, anchors: Ints) -> tuple[Floats, Floats]:
-    """t − f − Dv when b puts the anchors on the margin, and the size of its part from t.
+def relative_residual(
+    box: Box, v: Floats, values: Floats, references: Ints
+) -> tuple[Floats, Floats]:
+    """t − f − Dv when b puts the references on the margin, and the size of its part from t.
 
     Subtracting t's first keeps the digits of a tiny Ku, which alone rank the rows at a tiny C.
     """
     pulled = values + box.D * v
-    gaps = box.t - box.spread(box.t[anchors])
-    return gaps - (pulled - box.spread(pulled[anchors])), np.abs(gaps) + np.abs(pulled)
+    gaps = box.t - box.spread(box.t[references])
+    return gaps - (pulled - box.spread(pulled[references])), np.abs(gaps) + np.abs(pulled)
 
 
 class Face(ABC):
     """The linear KKT system of the basic variables.
 
-    Each equality has one basic variable as its *anchor*, which absorbs what the other basic
-    ones, the *members*, do to the sum. An anchor may rest on a bound if nothing is free.
+    Each equality has one basic variable as its *reference*, the dependent variable of a reduced
+    gradient. It absorbs what the other basic ones, the *members*, do to the sum. A reference may
+    rest on a bound if nothing is free.
     """
 
     #: How often many variables may be exchanged at once before that is given up.
@@ -78,13 +81,15 @@ class Face(ABC):
     def __init__(self, block: Block, v: Floats, free: Bools) -> None:
         self.block, self.box = block, block.box
         self.room = np.where(free, np.maximum(self.box.room(v), 0.0), -1.0)
-        self.anchors = np.array([self._anchor(span, v) for span in self.box.spans], dtype=np.intp)
+        self.references = np.array(
+            [self._reference(span, v) for span in self.box.spans], dtype=np.intp
+        )
         candidates = free.copy()
-        candidates[self.anchors] = False
+        candidates[self.references] = False
         self.members = np.flatnonzero(candidates)
         self.factor()
 
-    def _anchor(self, span: slice, v: Floats) -> int:
+    def _reference(self, span: slice, v: Floats) -> int:
         if self.room[span].max() >= 0:
             return int(span.start + np.argmax(self.room[span]))
         r = (self.box.t - self.block.values)[span]
@@ -93,13 +98,13 @@ class Face(ABC):
 
     @property
     def basic(self) -> Ints:
-        return np.concatenate([self.members, self.anchors])
+        return np.concatenate([self.members, self.references])
 
     def expand(self, steps: Floats, missing: Floats | None = None) -> Floats:
-        """The members' steps as a step in all variables, balanced by the anchors."""
+        """The members' steps as a step in all variables, balanced by the references."""
         dv = np.zeros(len(self.box))
         dv[self.members] = steps
-        dv[self.anchors] = (0.0 if missing is None else missing) - self.box.sums(dv)
+        dv[self.references] = (0.0 if missing is None else missing) - self.box.sums(dv)
         return dv
 
     @abstractmethod
@@ -119,9 +124,9 @@ class Face(ABC):
     def residual(self, v: Floats) -> tuple[Floats, Floats]:
         """t − f − Dv at the last Newton point v, and the rounding error that it may hold."""
         values, terms = self.state(v)
-        r, sizes = relative_residual(self.box, v, values, self.anchors)
+        r, sizes = relative_residual(self.box, v, values, self.references)
         terms = terms + sizes
-        return r, NOISE * (terms + self.box.spread(terms[self.anchors]))
+        return r, NOISE * (terms + self.box.spread(terms[self.references]))
 
 
 class PivotingFace(Face):
@@ -135,19 +140,19 @@ class PivotingFace(Face):
     def drop(self, position: int) -> None:
         """Remove the member at this position."""
 
-    def remove(self, i: int, v: Floats, heir: int | None = None) -> None:
-        """Remove a basic variable. An anchor with no member to follow it hands over to ``heir``."""
-        if i not in self.anchors:
+    def remove(self, i: int, v: Floats, successor: int | None = None) -> None:
+        """Remove a basic variable. A reference with no member is followed by ``successor``."""
+        if i not in self.references:
             self.drop(int(np.argmax(self.members == i)))
             return
         group = self.box.group[i]
         peers = self.members[self.box.group[self.members] == group]
         self.room = self.box.room(v)
         if peers.size:
-            self.anchors[group] = peers[np.argmax(self.room[peers])]
-            self.members = self.members[self.members != self.anchors[group]]
-        elif heir is not None:
-            self.anchors[group] = heir
+            self.references[group] = peers[np.argmax(self.room[peers])]
+            self.members = self.members[self.members != self.references[group]]
+        elif successor is not None:
+            self.references[group] = successor
         self.factor()
 
     def preference(self) -> Floats:

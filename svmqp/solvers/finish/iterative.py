@@ -34,13 +34,13 @@ class IterativeFace(Face):
         space, part = self.block.space, self.box.restrict(self.free, self.block.start)
         Z, missed = np.zeros((space.n, 0)), space.diagonal
         if not isinstance(space, Features):
-            Z, missed = nystrom(space, RANK, affine=bool(len(self.anchors)))
+            Z, missed = nystrom(space, RANK, affine=bool(len(self.references)))
         diagonal = missed[self.free] + part.D + LEAST_DIAGONAL * largest(space.reach) ** 2
         self.system = NormalEquations(Z[self.free], 1 / diagonal, part.spans)
 
     def precondition(self, r: Floats) -> tuple[Floats, Floats]:
         """A step in the free variables that keeps the equalities, and the intercepts in r."""
-        no_w, no_sums = np.zeros(self.system.X.shape[1]), np.zeros(len(self.anchors))
+        no_w, no_sums = np.zeros(self.system.X.shape[1]), np.zeros(len(self.references))
         step, _, db = self.system.solve(r, no_w, no_sums)
         return step, db
 
@@ -70,7 +70,7 @@ class IterativeFace(Face):
             direction *= energy / previous
             direction[free] += step
             # A preconditioner keeps the equalities only to its own rounding, which would add up.
-            direction[self.anchors] -= box.sums(direction)
+            direction[self.references] -= box.sums(direction)
             response = self.block.space.dot(direction) + box.D * direction
             if (curvature := float(direction @ response)) <= 0:
                 break

@@ -88,9 +88,9 @@ class OrthogonalFace(PivotingFace):
 
     def _differences(self, indices: Ints) -> Floats:
         X = self.features.X
-        if not len(self.anchors):
+        if not len(self.references):
             return np.asarray(X[indices])
-        return np.asarray(X[indices] - X[self.anchors[self.box.group[indices]]])
+        return np.asarray(X[indices] - X[self.references[self.box.group[indices]]])
 
     def factor(self) -> None:
         A = _levelled(self._differences(self.members))[0]
@@ -115,9 +115,9 @@ class OrthogonalFace(PivotingFace):
 
         A = self._differences(members)
         qr, w = _QR(A.T), np.zeros(features.d)
-        gaps = (box.t - box.spread(box.t[self.anchors]))[members]
-        # Each member's step is taken off its anchor separately, so that no sum rounds.
-        partners = self.anchors[box.group[members]] if len(self.anchors) else members[:0]
+        gaps = (box.t - box.spread(box.t[self.references]))[members]
+        # Each member's step is taken off its reference separately, so that no sum rounds.
+        partners = self.references[box.group[members]] if len(self.references) else members[:0]
         pairs = features.restrict(np.concatenate([members, partners]))
         for _ in range(REFINEMENTS):
             dw, delta = qr.solve((total[0] - w) + total[1], gaps - A @ w)

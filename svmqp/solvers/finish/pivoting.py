@@ -1,4 +1,4 @@
-"""Find the optimal face of a block: many variables at a time while that pays, then one by one."""
+"""Find the optimal face of a block: one variable at a time, or many if the face cannot pivot."""
 
 import numpy as np
 
@@ -8,15 +8,6 @@ from svmqp.core.monitor import checkpoint
 from svmqp.solvers.finish.face import Block, Face, PivotingFace, Ray
 from svmqp.solvers.normal_equations import Stalled
 
-#: With so few variables misplaced, single pivots cost less than a new factorisation.
-FEW = 8
-#: Members from which solving for a step costs so much that even a few are exchanged together.
-LARGE_FACE = 400
-#: A new factorisation costs as much as one update for every so many members.
-MEMBERS_PER_UPDATE = 50
-#: A step that passes a bound by this share of a multiplier runs along nearly dependent rows, and
-#: says little about which variables are misplaced.
-OVERSHOOT = 0.5
 #: Single pivots allowed per variable of the block.
 PIVOTS_PER_VARIABLE = 60
 #: Pivots in a row that move nothing, after which choices become random to break a cycle.
@@ -53,42 +44,26 @@ def nearest_bound(box: Box, v: Floats) -> Floats:
 
 
 def _descend(block: Block, kind: type[Face], start: Floats) -> tuple[Floats, Face]:
-    """Primal-dual active-set steps. They are fast, but not sure to converge."""
-    box, v, free = block.box, start, block.box.is_free(start)
-    fewest, fallback, face = len(box) + 1, start, kind(block, v, free)
-    for _ in range(kind.max_exchanges):
+    face = kind(block, start, block.box.is_free(start))
+    if isinstance(face, PivotingFace):
+        return _pivot(face, block.box.rebalance(start))
+    return _exchange(face, start)
+
+
+def _exchange(face: Face, v: Floats) -> tuple[Floats, Face]:
+    """Primal-dual active-set steps. They are not sure to converge."""
+    box, free = face.box, face.box.is_free(v)
+    for _ in range(face.max_exchanges):
         target = v + face.newton(v)
         r, noise = face.residual(target)
-        clipped = box.clip(target)
-        leaving = clipped != target
-        entering = box.violation(clipped, r) > noise
+        v = box.clip(target)
+        entering = box.violation(v, r) > noise
         entering[face.basic] = False
-        wrong = np.count_nonzero(leaving | entering)
         checkpoint("finishing", largest(r[entering]))
-        if not wrong and not face.interrupted:
-            return target, face
-        if isinstance(face, PivotingFace):
-            few = wrong <= FEW and (len(face.members) < LARGE_FACE or wrong >= fewest)
-            sizes = np.minimum(box.cap, largest(v))
-            if few or (np.abs(clipped - target) > OVERSHOOT * sizes).any():
-                return _pivot(face, box.rebalance(v))
-            if wrong >= fewest:
-                fallback = box.rebalance(fallback)
-                return _pivot(type(face)(block, fallback, box.is_free(fallback)), fallback)
-        elif not (face.interrupted or entering.any()) and _is_close(clipped, target):
-            return clipped, face
-        fewest, fallback = int(wrong), v
-        v, free = clipped, (free & ~leaving) | entering
-        cheap = wrong * MEMBERS_PER_UPDATE <= len(face.members) and not leaving[face.anchors].any()
-        if cheap and isinstance(face, PivotingFace):
-            for i in np.flatnonzero(leaving):
-                face.remove(int(i), v)
-            for j in np.flatnonzero(entering):
-                face.add(int(j))
-        else:
-            face = kind(block, v, free)
-    if isinstance(face, PivotingFace):
-        return _pivot(face, box.rebalance(fallback))
+        if not (face.interrupted or entering.any()) and _is_close(v, target):
+            return v, face
+        free = (free & (v == target)) | entering
+        face = type(face)(face.block, v, free)
     raise Stalled("the set of free multipliers did not settle")
 
 
@@ -101,23 +76,23 @@ def _pivot(face: PivotingFace, v: Floats) -> tuple[Floats, Face]:
     box, random = face.box, None
     floor = 0.0  # violations up to this are known to be rounding
     idle, newcomer = 0, -1  # pivots in a row that moved nothing, and the variable just freed
-    excused = np.zeros(len(box), dtype=bool)  # violators that could not move, until another does
-    for _ in range(PIVOTS_PER_VARIABLE * (len(box) + FEW)):
+    skipped = np.zeros(len(box), dtype=bool)  # violators that could not move, until another does
+    for _ in range(PIVOTS_PER_VARIABLE * (len(box) + 8)):
         dv = face.newton(v)
-        length, blocker = _ratio_test(box, v, dv, ~_lone_anchors(face))
+        length, blocker = _ratio_test(box, v, dv, ~_lone_references(face))
         if length < 1:
             if blocker == newcomer and length == 0:  # it would not move, so its residual is noise
-                excused[blocker] = True
+                skipped[blocker] = True
             v, newcomer = _advance(box, v, dv, length, blocker), -1
             idle = idle + 1 if length == 0 else 0
             face.remove(blocker, v)
             continue
         if newcomer >= 0 and dv[newcomer]:
-            excused[:] = False
+            skipped[:] = False
         v = box.clip(v + dv)
         r, noise = face.residual(v)
         excess = box.violation(v, r) - np.maximum(noise, floor)
-        excess[face.basic], excess[excused] = -np.inf, -np.inf
+        excess[face.basic], excess[skipped] = -np.inf, -np.inf
         j = int(np.argmax(excess))
         checkpoint("finishing", abs(r[j]))
         if not excess[j] > 0:
@@ -131,7 +106,7 @@ def _pivot(face: PivotingFace, v: Floats) -> tuple[Floats, Face]:
         newcomer = -1
         if abs(ray.direction @ r) <= np.abs(ray.direction) @ noise:
             # Its row is a combination of basic rows, and inherits their rounding.
-            excused[j], floor = True, max(floor, min(abs(r[j]), 64 * noise[j]))
+            skipped[j], floor = True, max(floor, min(abs(r[j]), 64 * noise[j]))
             continue
         moved = _follow(face, v, ray, j, float(ray.direction @ r))
         idle, v = idle + 1 if (moved == v).all() else 0, moved
@@ -150,17 +125,17 @@ def _follow(face: PivotingFace, v: Floats, ray: Ray, j: int, slope: float) -> Fl
         raise Stalled("C is too large for the squared loss in float64")
     v = _advance(box, v, dv, length, blocker)
     if blocker != j:
-        face.remove(blocker, v, heir=j)
-        if j not in face.anchors:
+        face.remove(blocker, v, successor=j)
+        if j not in face.references:
             face.add(j)
     return v
 
 
-def _lone_anchors(face: Face) -> Bools:
-    """An anchor with no member moves only by the rounding of its sum, and cannot leave."""
+def _lone_references(face: Face) -> Bools:
+    """A reference with no member moves only by the rounding of its sum, and cannot leave."""
     lone = np.zeros(len(face.box), dtype=bool)
     peers = np.bincount(face.box.group[face.members], minlength=2)
-    lone[face.anchors] = peers[: len(face.anchors)] == 0
+    lone[face.references] = peers[: len(face.references)] == 0
     return lone
 
 

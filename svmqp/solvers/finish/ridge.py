@@ -25,7 +25,7 @@ class RidgeFace(Face):
         X, point, w = self.features.X, v, np.zeros(self.features.d)
         for _ in range(REFINEMENTS):
             total = self.features.add_rows(self.block.held.copy(), point)
-            r = relative_residual(self.box, point, X @ w, self.anchors)[0]
+            r = relative_residual(self.box, point, X @ w, self.references)[0]
             dv, dw, _ = self.system.solve(r, (total[0] - w) + total[1], self.block.missing(point))
             point, w = point + dv, w + dw
             self.drift = largest(X @ dw) / max(largest(X @ w), self.block.unit)

@@ -7,10 +7,10 @@ from svmqp.core.canonical import Canonical, Optimum, Proposal
 from svmqp.core.checks import MAX_DENSE_BYTES
 from svmqp.core.extended import exact_parts
 from svmqp.kernels.features import Features
+from svmqp.solvers.finish.block_jacobi import BlockJacobiFace
 from svmqp.solvers.finish.cholesky import CholeskyFace
 from svmqp.solvers.finish.conclusion import conclude
 from svmqp.solvers.finish.face import GRAM_ROUNDING, Block, Face, relative_residual
-from svmqp.solvers.finish.hopeful import HopefulFace
 from svmqp.solvers.finish.iterative import IterativeFace
 from svmqp.solvers.finish.orthogonal import OrthogonalFace
 from svmqp.solvers.finish.pivoting import Unbounded, optimise
@@ -59,10 +59,10 @@ def finish(problem: Canonical, proposal: Proposal) -> Optimum:
         block = _restrict(problem, v, chosen, values, kind)
         try:
             solved, face = optimise(block, kind)
-            if kind is HopefulFace and face.drift > SETTLED:
+            if kind is BlockJacobiFace and face.drift > SETTLED:
                 raise Stalled("conjugate gradients did not converge")
         except (Stalled, Unbounded) as error:
-            if not careful and kind in (HopefulFace, RidgeFace):
+            if not careful and kind in (BlockJacobiFace, RidgeFace):
                 careful = True
                 continue
             if not precise and _has_features(problem, chosen):
@@ -78,7 +78,7 @@ def finish(problem: Canonical, proposal: Proposal) -> Optimum:
         values = space.values(u, w)
         if not np.isfinite(values).all():
             raise Stalled("the decision values overflow")
-        r = relative_residual(box, v, values[problem.rows], chosen[face.anchors])[0]
+        r = relative_residual(box, v, values[problem.rows], chosen[face.references])[0]
         violation = box.violation(v, r)
         # Ku was updated from the start's, and so carries the start's rounding too.
         stale = face.w is None and largest(block.start) > SHRUNK * largest(solved) > 0
@@ -149,7 +149,7 @@ def _kind(
     """
     box, space = problem.box, problem.space
     count = int(np.count_nonzero(box.is_free(v)))
-    hopeful = count > QUICKLY_FACTORED
+    try_iterating = count > QUICKLY_FACTORED
     if isinstance(space, Features):
         tall = space.d <= MAX_FEATURES and len(chosen) > space.d + 2 * NEIGHBOURS
         if box.D.any() and tall and not (careful and count <= QUICKLY_FACTORED):
@@ -159,7 +159,7 @@ def _kind(
         if space.d <= NARROW:
             return CholeskyFace
         # Far fewer sparse rows than columns tend to be well conditioned.
-        hopeful = is_sparse(space.X) and NARROW < count < space.d / 2
+        try_iterating = is_sparse(space.X) and NARROW < count < space.d / 2
     if count > MAX_FACTORED:
         return IterativeFace
-    return HopefulFace if hopeful and not careful else CholeskyFace
+    return BlockJacobiFace if try_iterating and not careful else CholeskyFace

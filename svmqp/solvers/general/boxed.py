@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Bools, Floats, Ints, Matrix, is_sparse
+from svmqp.core.arrays import Bools, Floats, Ints, Sparse, is_sparse
 from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.core.units import own_sizes, raised, units
 
@@ -19,9 +20,10 @@ class Boxed:
     its gradient.
     """
 
-    P: Matrix
+    #: A matrix, or for working sets an operator that gives its blocks.
+    P: Any
     q: Floats
-    M: Matrix
+    M: Sparse
     right: Floats
     equal: Bools
     lo: Floats
@@ -79,7 +81,7 @@ class Bounds:
     entry: Floats
 
     @staticmethod
-    def of(G: Matrix, h: Floats) -> "Bounds":
+    def of(G: Sparse, h: Floats) -> "Bounds":
         """G is CSR, with no stored zeros."""
         rows, entry = np.flatnonzero(np.diff(G.indptr) == 1), np.zeros(len(h))
         entry[rows] = G.data[G.indptr[rows]]

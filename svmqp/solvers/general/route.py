@@ -28,6 +28,13 @@ def optima(problem: Boxed) -> Iterator[tuple[Floats, Floats]]:
             yield x, y
             # Where no point is strictly feasible, an interior point's multipliers run away.
             yield _finished(problem, x, 0 * y)
+    # Under many dependent equalities, so may x. The finish takes those from the origin.
+    origin = np.zeros(len(problem.q)).clip(problem.lo, problem.hi), np.zeros(len(problem.right))
+    with suppress(Stalled):
+        with np.errstate(all="ignore"):
+            found = exchange(*scaled.enter(*origin))
+        if found:
+            yield scaled.leave(*found)
 
 
 def _finished(problem: Boxed, x: Floats, y: Floats) -> tuple[Floats, Floats]:

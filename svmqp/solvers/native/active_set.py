@@ -6,22 +6,19 @@ every system regular, and a stiff penalty stands for each equality, so the answe
 """
 
 import numpy as np
-from scipy.linalg import blas
 
-from svmqp.core.arrays import Bools, Floats, Ints, largest, median
+from svmqp.core.arrays import Floats, Ints, largest, median
 from svmqp.core.canonical import Box
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import Stalled, cholesky
 from svmqp.solvers.spaces.gram import StoredGram
-from svmqp.solvers.updating import vacate
+from svmqp.solvers.updating import Factor
 
 #: The pull and the penalty, as multiples of a typical kernel value.
 PULL, STIFFNESS = 1e-10, 1e3
 #: Variables that are freed at a time, if they have this share of the worst violation.
 BATCH, COMPARABLE = 16, 0.25
-#: Variables that can be freed before the factor is made anew.
-SPARE = 96
-MAX_FACTORISATIONS = 12
+MAX_BATCHES = 72
 
 
 def active_set(space: StoredGram, box: Box, v: Floats, r: Floats, tol: float) -> Floats:
@@ -41,61 +38,43 @@ def active_set(space: StoredGram, box: Box, v: Floats, r: Floats, tol: float) ->
         moved = v - start
         return r - space.dot(moved) - ridge * moved - penalty * box.spread(box.sums(moved))
 
-    v = v.copy()
-    for _ in range(MAX_FACTORISATIONS):
-        free = np.flatnonzero(box.is_free(v))
-        slots, top = np.append(free, np.zeros(SPARE + 1, dtype=np.intp)), len(free)
-        H = hessian(slots, slots)
-        H[top:], H[:, top:] = 0.0, 0.0
-        H.flat[:: len(H) + 1] += np.append(ridge[free], np.ones(SPARE + 1))
-        if (L := cholesky(H)) is None:
-            raise Stalled("a block is not convex")
-        used = np.arange(len(L)) < top
-        L[-1, :-1] = blas.dtrsv(L, residual(v)[slots] * used, lower=1)[:-1]
-        while True:
-            _descend(L, box, v, slots, used)
-            now = residual(v)
-            violation = box.violation(v, now)
-            violation[slots[used]] = 0.0
-            worst = np.argsort(-violation)[:BATCH]
-            checkpoint("active set", violation[worst[0]])
-            if not violation[worst[0]] > tol:
-                return box.rebalance(v)
-            if top + BATCH >= len(L):
-                break
-            for j in worst[violation[worst] > max(tol, COMPARABLE * violation[worst[0]])]:
-                slots[top] = j
-                column = hessian(slots[top : top + 1], slots)[0]
-                own, column = column[top] + ridge[j], column * used
-                column[-1] = now[j]
-                row = blas.dtrsv(L, column, lower=1)
-                pivot = np.sqrt(max(own - row[:top] @ row[:top], ridge[j]))
-                L[top, :top], L[top, top], L[-1, top] = row[:top], pivot, row[-1] / pivot
-                used[top], top = True, top + 1
+    v, free = v.copy(), np.flatnonzero(box.is_free(v))
+    H = hessian(free, free)
+    H.flat[:: len(H) + 1] += ridge[free]
+    if (L := cholesky(H) if free.size else H) is None:
+        raise Stalled("a block is not convex")
+    factor, now = Factor(L), residual(v)
+    for _ in range(MAX_BATCHES):
+        free = _descend(factor, box, v, free, now[free])
+        now = residual(v)
+        violation = box.violation(v, now)
+        violation[free] = 0.0
+        worst = np.argsort(-violation)[:BATCH]
+        checkpoint("active set", violation[worst[0]])
+        if not violation[worst[0]] > tol:
+            break
+        for j in worst[violation[worst] > max(tol, COMPARABLE * violation[worst[0]])]:
+            free = np.append(free, j)
+            column = hessian(free[-1:], free)[0]
+            row = factor.forward(column[:-1])
+            factor.append(row, max(column[-1] + ridge[j] - row @ row, ridge[j]))
     return box.rebalance(v)
 
 
-def _descend(L: Floats, box: Box, v: Floats, slots: Ints, used: Bools) -> None:
-    """Take Newton's step in the ``used`` slots, and vacate each one that reaches a bound.
-
-    L's last row holds z = L⁻¹r, which every update of L then carries along. Solving Lᵀx = −e for
-    the last unit vector e gives the step L⁻ᵀz.
-    """
-    x, lo, hi = v[slots], box.lo[slots], box.hi[slots]
-    minus_e = np.append(np.zeros(len(L) - 1), -1.0)
-    while True:
-        step = blas.dtrsv(L, minus_e, lower=1, trans=1) * used
-        ends = np.where(step > 0, hi, lo)
-        lengths = np.where(step != 0, (ends - x) / step, 1.0)
+def _descend(factor: Factor, box: Box, v: Floats, free: Ints, r: Floats) -> Ints:
+    """Take Newton's step in v, dropping each variable that reaches a bound. Returns the others."""
+    while free.size:
+        step = factor.solve(r)
+        ends = np.where(step > 0, box.hi[free], box.lo[free])
+        lengths = np.where(step != 0, (ends - v[free]) / step, 1.0)
         blocker = int(lengths.argmin())
         if np.isnan(lengths[blocker]):
             raise Stalled("a step overflows")
         length = min(max(lengths[blocker], 0.0), 1.0)
-        x += length * step
-        L[-1, :-1] *= 1 - length
+        v[free] += length * step
         if length == 1:
-            v[slots[used]] = x[used]
-            return
-        v[slots[blocker]], used[blocker] = ends[blocker], False
-        vacate(L, blocker)
-        L[-1, -1] = 1.0
+            break
+        v[free[blocker]], kept = ends[blocker], free != free[blocker]
+        factor.drop(blocker)
+        free, r = free[kept], (1 - length) * r[kept]
+    return free

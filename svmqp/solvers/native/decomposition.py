@@ -8,7 +8,7 @@ import numpy as np
 from svmqp.core.arrays import Bools, Floats, Ints
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.core.monitor import checkpoint
-from svmqp.solvers.native.progress import LARGEST_BLOCK, LEEWAY, Progress
+from svmqp.solvers.native.iterate import LARGEST_BLOCK, LEEWAY, Iterate
 from svmqp.solvers.native.streaming import stream
 
 #: Variables up to which the whole problem is one block.
@@ -39,20 +39,20 @@ PROGRESS = 0.9
 
 def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
     box, everyone = problem.box, np.arange(len(v))
-    progress = Progress(problem, v, np.zeros(problem.space.n))
+    state = Iterate(problem, v, np.zeros(problem.space.n))
     if len(box) <= ONE_BLOCK:
-        progress.values = problem.space.dot(problem.coef(v))
-        progress.optimise(everyone)
-        return progress.proposal()
+        state.values = problem.space.dot(problem.coef(v))
+        state.optimise(everyone)
+        return state.proposal()
     if not warm:
-        stream(progress)
+        stream(state)
 
     random, candidates, watched = np.random.default_rng(0), everyone, everyone
     alarm, lowest, idle, rough = 0.0, np.inf, 0, True
     while idle < PATIENCE:
-        progress.refresh(watched)
-        violation, free = progress.violations(watched), box.is_free(v)[watched]
-        worst, unit = float(violation.max()), progress.unit
+        state.refresh(watched)
+        violation, free = state.violations(watched), box.is_free(v)[watched]
+        worst, unit = float(violation.max()), state.unit
         checkpoint("decomposition", worst / unit)
         wrong, count = violation[~free & (violation > 0)], int(np.count_nonzero(free))
         done = worst <= TARGET * unit or _is_sorted(len(wrong), count, rough)
@@ -66,13 +66,13 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
         total = float(violation.clip(0).sum())
         lowest, idle = (total, 0) if total < PROGRESS * lowest else (lowest, idle + 1)
         picked, rough = _pick(violation / level, free, len(wrong), random), len(wrong) > FEW * count
-        progress.optimise(watched[picked], level if rough else 0.0)
+        state.optimise(watched[picked], level if rough else 0.0)
         violation[picked] = 0.0
         if checked:
             alarm = RECHECK * worst
             candidates = watched[violation >= -max(GONE * unit, GONE_VIOLATIONS * worst)]
         watched = watched[violation >= -max(FAR * unit, FAR_VIOLATIONS * level)]
-    return progress.proposal()
+    return state.proposal()
 
 
 def _is_sorted(wrong: int, free: int, rough: bool) -> bool:

@@ -6,7 +6,7 @@ leaves the block is not looked at again, so the pass costs about half of one pro
 
 import numpy as np
 
-from svmqp.solvers.native.progress import LARGEST_BLOCK, LEEWAY, Progress
+from svmqp.solvers.native.iterate import LARGEST_BLOCK, LEEWAY, Iterate
 
 FIRST_PAGE = 1000
 #: The violation that the first page's block may keep, as a share of the decision values' spread.
@@ -18,28 +18,28 @@ VIOLATORS, VIOLATORS_PER_FREE = 700, 0.5
 CROWDED, WHOLE = 0.85, LEEWAY * LARGEST_BLOCK
 
 
-def stream(progress: Progress) -> None:
-    box, v = progress.problem.box, progress.v
+def stream(state: Iterate) -> None:
+    box, v = state.problem.box, state.v
     random = np.random.default_rng(0)
     order = random.permutation(len(box))
     chosen, seen = np.sort(order[:FIRST_PAGE]), FIRST_PAGE
-    progress.refresh(chosen)
-    progress.optimise(chosen, FIRST_ACCURACY * progress.unit)
+    state.refresh(chosen)
+    state.optimise(chosen, FIRST_ACCURACY * state.unit)
     rate = float(np.mean(v[chosen] != 0))
     if rate > CROWDED and len(box) <= WHOLE:
         everyone = np.arange(len(box))
-        progress.problem.space.restrict(progress.problem.rows)  # which then serves the refresh
-        progress.refresh(everyone)
-        progress.optimise(everyone)
+        state.problem.space.restrict(state.problem.rows)  # which then serves the refresh
+        state.refresh(everyone)
+        state.optimise(everyone)
         return
     while seen < len(box):
         count = int(np.count_nonzero(box.is_free(v)[chosen]))
         quota = max(VIOLATORS, int(VIOLATORS_PER_FREE * count))
         size = min(int(quota / max(rate, 1 / len(box))), 2 * seen)
         page = order[seen:] if seen + LEEWAY * size > len(box) else order[seen : seen + size]
-        progress.refresh(page)
+        state.refresh(page)
         pool, seen = np.sort(np.append(chosen, page)), seen + len(page)
-        violation, free = progress.violations(pool), box.is_free(v)[pool]
+        violation, free = state.violations(pool), box.is_free(v)[pool]
         wrong = violation[~free & (violation > 0)]
         rate = min(len(wrong) / len(page), 1.0)
         newcomers = min(len(wrong) + quota // 10, 2 * quota, LARGEST_BLOCK // 2)
@@ -50,4 +50,4 @@ def stream(progress: Progress) -> None:
         others = others[np.argsort(-violation[others], kind="stable")[:newcomers]]
         chosen = pool[np.sort(np.append(kept, others))]
         if wrong.size:
-            progress.optimise(chosen, float(np.median(wrong)))
+            state.optimise(chosen, float(np.median(wrong)))

@@ -31,7 +31,7 @@ from svmqp.kernels.functions import (
 )
 from svmqp.kernels.tiling import Tiling
 from svmqp.solvers.spaces.gram import StoredGram
-from svmqp.solvers.spaces.tiled import TiledGram
+from svmqp.solvers.spaces.on_demand import OnDemandGram
 
 #: Rows up to which the whole kernel matrix is computed at once.
 SMALL_ROWS = 1200
@@ -60,7 +60,7 @@ def build_space(
     space: Space
     if type(kernel) is Linear:
         space = LinearFeatures(X, movable=movable, bias=bias)
-        space.evaluator = LinearEvaluator(X, movable, bias)
+        space.evaluator = LinearEvaluator(X, movable)
         return space
     tiling = Tiling(kernel, bias**2)
     if type(kernel) is Precomputed:
@@ -74,7 +74,7 @@ def build_space(
     return _sampled(X, tiling, used, affine)
 
 
-def _formula(X: Matrix, tiling: Tiling, affine: bool, movable: bool) -> TiledGram:
+def _formula(X: Matrix, tiling: Tiling, affine: bool, movable: bool) -> OnDemandGram:
     """A Gaussian or polynomial kernel."""
     kernel, rows, shift = tiling.kernel, X, np.zeros(0)
     if type(kernel) is RBF:
@@ -88,8 +88,8 @@ def _formula(X: Matrix, tiling: Tiling, affine: bool, movable: bool) -> TiledGra
     else:
         reach = tiling.reach(X)
         _require_in_range(diagonal := reach * reach)
-    space = TiledGram(tiling, rows, diagonal, reach, affine)
-    space.evaluator = FormulaEvaluator(X, tiling, shift)
+    space = OnDemandGram(tiling, rows, diagonal, reach, affine)
+    space.evaluator = FormulaEvaluator(X, Tiling(kernel, min(tiling.constant, 0.0)), shift)
     if space.n <= SMALL_ROWS:
         space.stored = StoredGram(tiling.square(rows), reach)
     return space
@@ -147,16 +147,16 @@ def _block(kernel: Kernel, X: Matrix, rows: Ints) -> Floats:
     return symmetrised(K, "kernel", rows)
 
 
-def _stored(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
+def _stored(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> OnDemandGram:
     """A sigmoid or a user's kernel, tested whole."""
     K = freeze(_block(tiling.kernel, X, np.arange(X.shape[0])))
     stored, negative = _tested(K, tiling, used, affine)
-    space = TiledGram(tiling, X, stored.diagonal, stored.reach, affine, stored)
+    space = OnDemandGram(tiling, X, stored.diagonal, stored.reach, affine, stored)
     space.evaluator = GramEvaluator(X, tiling, None if is_built_in(tiling.kernel) else K, negative)
     return space
 
 
-def _sampled(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
+def _sampled(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> OnDemandGram:
     """The same on many rows: tested in random blocks, and then probed whole."""
     n, negatives = X.shape[0], []
     diagonal, reach = np.empty(n), np.empty(n)
@@ -174,6 +174,6 @@ def _sampled(X: Matrix, tiling: Tiling, used: Ints, affine: bool) -> TiledGram:
     )
     if negative and -negative.curvature > COARSE * median(sizes) and n <= convexity.WHOLE_ROWS:
         return _stored(X, tiling, used, affine)  # only the whole matrix gives the least shift
-    space = TiledGram(tiling, X, diagonal, reach, affine)
+    space = OnDemandGram(tiling, X, diagonal, reach, affine)
     space.evaluator = GramEvaluator(X, tiling, None, negative, "sampled", affine)
     return space

@@ -59,7 +59,7 @@ class StoredGram(Space):
         return sum_of_rows(self.K, used, u[used])
 
     def restrict(self, rows: Ints) -> Space:
-        if len(rows) == self.n and (rows == np.arange(self.n)).all():
+        if len(rows) == self.n and not np.count_nonzero(rows - np.arange(self.n)):
             return self
         return StoredGram(self.block(rows, rows), self.reach[rows])
 

@@ -12,16 +12,16 @@ Product: TypeAlias = Callable[[Floats, Ints], Floats]
 
 #: Rounding grows with the squares of the terms summed. A row starts afresh once its updates add
 #: up to this many times the squares of a fresh sum.
-WEAR = 16.0
-#: Rescaling a sum costs it about this share of its own squares in wear.
-RESCALING_WEAR = 0.25
+MAX_VARIANCE = 16.0
+#: Rescaling a sum adds about this share of its own squares to the variance of its rounding.
+RESCALING_VARIANCE = 0.25
 
 
 class RunningProduct:
     """Each row remembers the u that it last saw, and pays only for the entries changed since."""
 
     def __init__(self, n: int) -> None:
-        self.values, self.wear = np.zeros(n), np.zeros(n)
+        self.values, self.variance = np.zeros(n), np.zeros(n)
         self.seen = np.zeros(n, dtype=np.intp)
         self.history = {0: np.zeros(n)}
 
@@ -41,12 +41,19 @@ class RunningProduct:
     def _update(self, rows: Ints, old: Floats, u: Floats, product: Product) -> None:
         scale, change = _as_multiple(u, old)
         fresh = float(u @ u)
-        wear = scale**2 * self.wear[rows] + change @ change + RESCALING_WEAR * fresh * (scale != 1)
-        if np.count_nonzero(change) < np.count_nonzero(u) and wear.max() <= WEAR * fresh < np.inf:
+        variance = (
+            scale**2 * self.variance[rows]
+            + change @ change
+            + RESCALING_VARIANCE * fresh * (scale != 1)
+        )
+        if (
+            np.count_nonzero(change) < np.count_nonzero(u)
+            and variance.max() <= MAX_VARIANCE * fresh < np.inf
+        ):
             self.values[rows] = scale * self.values[rows] + product(change, rows)
-            self.wear[rows] = wear
+            self.variance[rows] = variance
         else:
-            self.values[rows], self.wear[rows] = product(u, rows), fresh
+            self.values[rows], self.variance[rows] = product(u, rows), fresh
 
 
 def _as_multiple(u: Floats, old: Floats) -> tuple[float, Floats]:

@@ -70,13 +70,15 @@ def solution_path(
         route = "Solve at each C that you need, with solve(start=previous)"
         message = f"The path is limited to {MAX_ROWS:,} rows, and X has {family.n:,}. {route}."
         raise TooLargeError(message, needed=8 * 10 * family.n**2, route=route)
-    unit = family.canonical(family.space())
+    unit = family.reduction.canonical(family.space())
     C = C_min or min(_first_leg(unit), C_max / 2)
     start = replace(family, C=C).solve(time_limit=time_limit)
     with watching(time_limit, progress), serial_blas():
-        v = family.to_variables(start.point.alpha)
+        v = family.reduction.to_variables(start.point.alpha)
         try:
-            walk = trace(unit, C, v, start.assessment.f - start.point.b, C_max)
+            walk = trace(
+                unit, C, v, start.assessment.f - (start.point.b if unit.box.spans else 0.0), C_max
+            )
             return _record(family, unit, list(walk), C_min, C_max)
         except Stalled as stop:
             remedy = "Lower C_max, or scale the features"
@@ -148,7 +150,9 @@ def _record(family: Family, unit: Canonical, legs: list[Leg], C_min: float, C_ma
         C, U = np.append(0.0, C), np.vstack([np.zeros(family.n), U])
         budget, norms = np.append(first, budget), np.append(0.0, norms)
     budget = np.minimum.accumulate(budget)
-    return Path(family, C_min, C_max, events(unit, legs), complete, C, U, budget, norms)
+    return Path(
+        family, C_min, C_max, events(unit, legs), complete, C, U, budget, norms, solution_path
+    )
 
 
 def _noise(leg: Leg, C: float) -> float:

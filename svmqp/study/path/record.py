@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -56,6 +57,8 @@ class Path(Frozen):
     _u: Floats
     _budget: Floats
     _norm_squared: Floats
+    #: ``solution_path``, for a stretch beyond this one.
+    _trace: Callable[..., "Path"]
 
     @cached_property
     def breakpoints(self) -> Floats:
@@ -137,7 +140,7 @@ class Path(Frozen):
     def _leeway(self) -> float:
         """A wild target or a heavy row adds no more than its rounding to this."""
         problem, most = self.problem, float(self._budget[0])
-        unit = problem.spread(problem.epsilon) if isinstance(problem, EpsilonSVR) else 1.0
+        unit = problem.spread(lambda: problem.epsilon) if isinstance(problem, EpsilonSVR) else 1.0
         usual = problem.n * typical(problem.weights) * unit
         return SAME_BUDGET * min(most, usual) + 64 * EPS * most
 
@@ -150,9 +153,7 @@ class Path(Frozen):
         return self._traced(self.C_max, FARTHER * self.C_max)
 
     def _traced(self, C_min: float, C_max: float) -> "Path":
-        from svmqp.study.path.building import solution_path  # which builds this class
-
-        return solution_path(self.problem, C_min=C_min, C_max=C_max)
+        return self._trace(self.problem, C_min=C_min, C_max=C_max)
 
     def table(self) -> "pd.DataFrame":
         """A row per breakpoint: C, the budget, the margin, and the rows that enter or leave it.

@@ -101,7 +101,7 @@ def _branch(
 ) -> tuple[Floats, Floats]:
     """The corners of α as a function of the shortfall, from 0 up to ``slack``."""
     row = np.argmax(problem.weights)
-    C = problem.cost(optimum.point.level)[row] / problem.weights[row]
+    C = problem.margins.prices(optimum.point.level)[row] / problem.weights[row]
     if np.isinf(C):
         return np.zeros(2), np.array([0.0, 1.2 * highest])
     if problem.loss == "squared":

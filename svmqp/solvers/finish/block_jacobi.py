@@ -19,7 +19,7 @@ SIMILAR = (0.3, 0.5, 0.7, 0.9)
 MAX_NEIGHBOURS = 30
 
 
-class HopefulFace(IterativeFace):
+class BlockJacobiFace(IterativeFace):
     """Under a narrow kernel, only clusters of close rows are nearly dependent.
 
     The preconditioner solves each cluster exactly, and keeps the equalities.

@@ -37,7 +37,7 @@ class _Kept:
 
 
 @dataclass(eq=False)
-class TiledGram(Space):
+class OnDemandGram(Space):
     """The kernel matrix of the rows X, which may be the caller's less a centre.
 
     It keeps the last block that it was restricted to, and each row's last product.
@@ -53,7 +53,7 @@ class TiledGram(Space):
     _kept: _Kept | None = None
 
     @cached_property
-    def twins(self) -> Ints | None:
+    def duplicates(self) -> Ints | None:
         if self.stored is not None or not is_built_in(self.tiling.kernel):
             return None
         first = first_equal_rows(self.X)
@@ -68,7 +68,7 @@ class TiledGram(Space):
 
     @cached_property
     def _leaders(self) -> Ints:
-        return np.arange(self.n) if self.twins is None else self.twins
+        return np.arange(self.n) if self.duplicates is None else self.duplicates
 
     @cached_property
     def _running(self) -> RunningProduct:
@@ -103,7 +103,11 @@ class TiledGram(Space):
         return self.dot(u) if self.stored is None else self.stored.values(u, w)
 
     def _merged(self, u: Floats) -> Floats:
-        return u if self.twins is None else np.bincount(self.twins, u, self.n).astype(np.float64)
+        return (
+            u
+            if self.duplicates is None
+            else np.bincount(self.duplicates, u, self.n).astype(np.float64)
+        )
 
     def _product(self, u: Floats, rows: Ints) -> Floats:
         """K[rows] @ u, from the kept block where that serves."""
@@ -143,7 +147,7 @@ class TiledGram(Space):
         return gram_coordinates(self.block(rows, rows), self.affine)
 
 
-class _LargeBlock(TiledGram):
+class _LargeBlock(OnDemandGram):
     """A restriction with too many rows to store as a square."""
 
     @cached_property

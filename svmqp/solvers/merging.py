@@ -32,11 +32,11 @@ class Merger:
         return np.where(capped, box.lo + box.hi, box.clip(shares))
 
 
-def merge_twins(problem: Canonical) -> Merger:
-    box, twins = problem.box, problem.space.twins
-    if twins is None:
+def merge_duplicates(problem: Canonical) -> Merger:
+    box, duplicates = problem.box, problem.space.duplicates
+    if duplicates is None:
         return Merger(problem, problem)
-    rows = twins[problem.rows]
+    rows = duplicates[problem.rows]
     keys = np.array([box.t, box.hi > 0, rows])
     repeated = np.flatnonzero(np.bincount(rows)[rows] > 1)
     order = repeated[np.lexsort(keys[:, repeated])]

@@ -13,7 +13,7 @@ LEEWAY = 1.2
 
 
 @dataclass(eq=False)
-class Progress:
+class Iterate:
     """``values`` is Ku as it was when each row was last refreshed, or in a block."""
 
     problem: Canonical
