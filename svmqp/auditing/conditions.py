@@ -1,6 +1,7 @@
 """Where a candidate stands in its problem, by the certificate's own rooms and reduced costs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,15 +32,15 @@ class Standing:
         alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
         return Standing(problem, Point(alpha, None, b, level), f)
 
-    @property
+    @cached_property
     def shortfall(self) -> Floats:
         return self.problem.margins.shortfall(self.f, self.point.level)
 
-    @property
+    @cached_property
     def prices(self) -> Floats:
         return self.problem.margins.prices(self.point.level)
 
-    @property
+    @cached_property
     def answer(self) -> Answer:
         return self.problem.margins.with_slack(self.point, self.shortfall)
 
@@ -47,8 +48,8 @@ class Standing:
     def room(self) -> Floats:
         """It is negative only on a hard margin, or in a budget's row."""
         # f has b in it already, and taking that out again would lose digits.
-        z = replace(self, point=replace(self.point, b=0.0)).answer.z
         margins = self.problem.margins
+        z = margins.with_slack(replace(self.point, b=0.0), self.shortfall).z
         room = rooms(margins.form, [self.f], z)
         room[: margins.size][margins.on_rows(z).ravel() > 0] = 0.0  # but for the slack's rounding
         return room

@@ -22,7 +22,7 @@ from svmqp.core.point import Point
 from svmqp.program.blocks import Patch, Run
 from svmqp.program.form import Answer, Form, Part
 
-#: A shortfall within this share of its terms is 0.
+#: A shortfall within this share of its target is 0.
 TIED = 8 * EPS
 
 

@@ -16,7 +16,7 @@ from svmqp.kernels.features import Features
 from svmqp.solvers.finish.face import GRAM_ROUNDING, NOISE
 from svmqp.solvers.native.decomposition import ONE_BLOCK
 from svmqp.solvers.native.smo import smo
-from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.spaces.gram import StoredGram, stored
 
 #: The most variables of a linear problem. Its low rank makes SMO miss the face of a larger one.
 MAX_LINEAR = 300
@@ -35,10 +35,7 @@ def is_small(problem: Canonical) -> bool:
 def solve_small(problem: Canonical, start: Floats | None) -> Optimum | None:
     """The optimum if it is plain. If not, SMO's point is no good start: ties leave it adrift."""
     box, space, began = problem.box, problem.space, time.perf_counter()
-    gram = space.restrict(problem.rows)
-    if not isinstance(gram, StoredGram):
-        everyone = np.arange(len(box))
-        gram = StoredGram(gram.block(everyone, everyone), gram.reach)
+    gram = stored(space.restrict(problem.rows))
     v = box.rebalance(np.zeros(len(box)) if start is None else start)
     values, before = gram.dot(v), v.copy()
     with np.errstate(all="ignore"):  # the answer is checked, however SMO overflows

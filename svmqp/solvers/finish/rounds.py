@@ -16,7 +16,7 @@ from svmqp.solvers.finish.orthogonal import OrthogonalFace
 from svmqp.solvers.finish.pivoting import Unbounded, optimise
 from svmqp.solvers.finish.ridge import RidgeFace
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.spaces.gram import STORED_ROWS, StoredGram
+from svmqp.solvers.spaces.gram import STORED_ROWS, stored
 
 #: Variables beside the free ones that the first block takes in. Each round doubles it.
 NEIGHBOURS = 256
@@ -133,8 +133,7 @@ def _restrict(
         if kind is not OrthogonalFace:
             values = part.X @ part.add_rows(held.copy(), start).sum(axis=0)
         if kind is CholeskyFace and NARROW < space.d and len(box) <= min(space.d, STORED_ROWS):
-            everyone = np.arange(len(box))
-            part = StoredGram(part.block(everyone, everyone), part.reach)
+            part = stored(part)
     else:
         values = space.values(problem.coef(v), None)[rows]
     return Block(box, part, start, values, held, totals, problem.unit(estimate))

@@ -9,7 +9,7 @@ from svmqp.kernels.features import Features
 from svmqp.solvers.native.active_set import active_set
 from svmqp.solvers.native.interior import interior_point
 from svmqp.solvers.native.smo import smo
-from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.spaces.gram import stored
 
 #: SMO's tolerance, as a share of the decision values' spread, at which few rows are misplaced.
 TIGHT = 1e-5
@@ -31,10 +31,7 @@ def solve_block(
     """
     box, rows, start = problem.box.restrict(chosen, v), problem.rows[chosen], v[chosen]
     part, m = problem.space.restrict(rows), len(chosen)
-    everyone = np.arange(m)
-    gram = part
-    if not isinstance(gram, StoredGram):
-        gram = StoredGram(part.block(everyone, everyone), part.reach)
+    gram = stored(part)
 
     new, r, steps = start.copy(), box.t - values - box.D * start, 0
     run = 100 + m + m * m // 1000  # about as dear as the least that a factorisation costs

@@ -67,5 +67,13 @@ class StoredGram(Space):
         return gram_coordinates(self.block(rows, rows), self.affine)
 
 
+def stored(space: Space) -> StoredGram:
+    """The same space, with its whole matrix in memory."""
+    if isinstance(space, StoredGram):
+        return space
+    everyone = np.arange(space.n)
+    return StoredGram(space.block(everyone, everyone), space.reach)
+
+
 def gram_coordinates(K: Floats, affine: bool) -> Floats:
     return _factor_rows(K) if affine else _factor_rows(np.pad(K, (1, 0)))[1:]
