@@ -3,34 +3,44 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from svmqp.core.errors import NotCertifiedError
 
 
-@dataclass
-class _Watch:
-    limit: float
-    deadline: float
-    bar: Any
+class Deadline(NamedTuple):
+    """When the time is up, on a clock that all threads and processes share."""
+
+    end: float = math.inf
+    limit: float = math.inf
 
 
-_current: ContextVar[_Watch | None] = ContextVar("svmqp_watch", default=None)
+class _Watch(NamedTuple):
+    deadline: Deadline = Deadline()
+    bar: Any = None
+
+
+_UNWATCHED = _Watch()
+_current: ContextVar[_Watch] = ContextVar("svmqp_watch", default=_UNWATCHED)
+
+
+def watching(time_limit: float | None, progress: bool = False) -> AbstractContextManager[None]:
+    """Apply a time limit, and draw a bar on standard error, for the checkpoints inside."""
+    limit = math.inf if time_limit is None else time_limit
+    return until(Deadline(time.monotonic() + limit, limit), progress)
 
 
 @contextmanager
-def watching(time_limit: float | None, progress: bool) -> Iterator[None]:
-    """Apply a time limit, and draw a bar on standard error, for the checkpoints inside."""
+def until(deadline: Deadline, progress: bool = False) -> Iterator[None]:
+    """The same for a time limit that is already running. An earlier deadline stays in force."""
     bar = None
     if progress:
         from tqdm.auto import tqdm
 
         bar = tqdm(desc="solving", unit=" steps", leave=False)
-    limit = math.inf if time_limit is None else time_limit
-    token = _current.set(_Watch(limit, time.monotonic() + limit, bar))
+    token = _current.set(_Watch(min(deadline, current_deadline()), bar))
     try:
         yield
     finally:
@@ -41,18 +51,19 @@ def watching(time_limit: float | None, progress: bool) -> Iterator[None]:
 
 def checkpoint(stage: str | None = None, residual: float | None = None) -> None:
     """Mark one step of a loop. Raises NotCertifiedError once the time is up."""
-    watch = _current.get()
-    if watch is None:
-        return
-    if time.monotonic() > watch.deadline:
-        cause = f"the time limit of {watch.limit:g} s ran out"
+    deadline, bar = _current.get()
+    if time.monotonic() > deadline.end:
+        cause = f"the time limit of {deadline.limit:g} s ran out"
         raise NotCertifiedError.because(cause, "Raise time_limit, or leave it out")
-    if watch.bar is not None and stage is not None:
-        watch.bar.set_description(stage, refresh=False)
-        watch.bar.set_postfix_str("" if residual is None else f"residual {residual:.1e}", False)
-        watch.bar.update()
+    if bar is not None and stage is not None:
+        bar.set_description(stage, refresh=False)
+        bar.set_postfix_str("" if residual is None else f"residual {residual:.1e}", False)
+        bar.update()
+
+
+def current_deadline() -> Deadline:
+    return _current.get().deadline
 
 
 def seconds_left() -> float:
-    watch = _current.get()
-    return math.inf if watch is None else watch.deadline - time.monotonic()
+    return current_deadline().end - time.monotonic()

@@ -1,5 +1,6 @@
 """The native route for margins: reduce, propose, finish, certify; if need be in high precision."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from svmqp.certificate import evaluate
+from svmqp.certificate import DEFAULT_TOL, evaluate
 from svmqp.core.arrays import Floats
 from svmqp.core.point import Point
 from svmqp.core.space import Space
@@ -59,7 +60,7 @@ class Route:
     def best(self, space: Space, start: Start, tol: float) -> Reached | Stopped:
         """An attempt in float64, and one in high precision if that fails or rounds much."""
         first = self._attempt(space, start)
-        passed = _passes(first, tol)
+        passed = _passes(first, min(tol, DEFAULT_TOL))
         if isinstance(first, Reached):
             if passed and first.judged.certificate.rounding <= COMFORTABLE_ROUNDING:
                 return first
@@ -68,7 +69,7 @@ class Route:
         if (finer := self._finer_space(first, precise.WORK * (CHEAP if passed else 1.0))) is None:
             return first
         second = self._attempt(finer, replace(start, values=None))
-        return first if passed and not _passes(second, tol) else second
+        return first if _passes(first, tol) and _worst(first) < _worst(second) else second
 
     def _attempt(self, space: Space, start: Start) -> Reached | Stopped:
         step: Step = partial(finished, values=start.values) if start.foreign else exact_optimum
@@ -99,7 +100,15 @@ class Route:
 
 
 def _passes(result: Reached | Stopped, tol: float) -> bool:
-    return isinstance(result, Reached) and not result.judged.certificate.failures(tol)
+    return _worst(result) <= tol
+
+
+def _worst(result: Reached | Stopped) -> float:
+    """The least tolerance at which the result is certified."""
+    if isinstance(result, Stopped):
+        return math.inf
+    measures = result.judged.certificate.failures(0.0).values()
+    return math.inf if any(map(math.isnan, measures)) else max(measures, default=0.0)
 
 
 def judge_point(margins: Margins, space: Space, point: Point, yardstick: Yardstick) -> Judged:

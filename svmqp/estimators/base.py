@@ -9,10 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
+from svmqp.certificate import DEFAULT_TOL
+from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix
+from svmqp.core.monitor import current_deadline, watching
 from svmqp.estimators import chaining, inputs
 from svmqp.estimators.parallel import spread
-from svmqp.estimators.parts import Part, Solved, solve_part
+from svmqp.estimators.parts import Part, Solved, Terms, solve_part
 from svmqp.formulations.base import Problem
 from svmqp.kernels.functions import Kernel, Linear, is_built_in
 from svmqp.solution import Solution
@@ -31,6 +34,8 @@ class Training:
 class Machine(BaseEstimator):  # type: ignore[misc]
     """Base of the estimators."""
 
+    tol: float
+    time_limit: float | None
     warm_start: bool
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -46,8 +51,9 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         """
         before = vars(self).copy()
         try:
-            data = self._read(X, y, sample_weight)
-            self._keep(data, self._solve(data))
+            with watching(checks.time_limit(self.time_limit)):
+                data = self._read(X, y, sample_weight)
+                self._keep(data, self._solve(data))
         except BaseException:
             self.__dict__ = before
             raise
@@ -98,6 +104,10 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         y = self._target(y, X.shape[0], weights)
         return Training(X, y, weights, self._kernel_for(X, self._counted(y, weights)))
 
+    def _tol(self) -> float:
+        """A tiny ``tol`` asks an inexact solver for the optimum, which the default one gives."""
+        return max(checks.number(self.tol, "tol", at_least=0), DEFAULT_TOL)
+
     def _solve(self, data: Training) -> list[Solved]:
         chained = chaining.starts_for(type(self))
         if chained is None:
@@ -110,7 +120,8 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _solve_from(self, data: Training, last: list[Solution], keep_whole: bool) -> list[Solved]:
         count = self._count()
         starts = last if len(last) == count else [None] * count
-        calls = zip(self._parts(data), starts, repeat(keep_whole), strict=False)
+        terms = Terms(self._tol(), current_deadline(), keep_whole)
+        calls = zip(self._parts(data), starts, repeat(terms), strict=False)
         if count == 1:
             return [solve_part(*next(calls))]
         # Threads start at once, but a user's kernel may not be safe in them.

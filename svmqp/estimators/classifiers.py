@@ -133,7 +133,12 @@ class SVC(KernelClassifier):
         Keep the whole solutions, data included, and start the next fit from them.
     n_jobs : int, optional
         How many problems joblib solves at once.
-    tol, shrinking, cache_size, verbose, max_iter, break_ties, random_state
+    tol : float
+        A fit goes to rounding level wherever it can. Where it cannot, its certificate must be
+        within this tolerance, and says what was reached. Below 10⁻⁹ it counts as 10⁻⁹.
+    time_limit : float, optional
+        Seconds for the whole fit, after which it raises :class:`svmqp.NotCertifiedError`.
+    shrinking, cache_size, verbose, max_iter, break_ties, random_state
         Accepted, with no effect.
 
     Attributes
@@ -222,7 +227,7 @@ class NuSVC(KernelClassifier):
         unweighted = self._problem(X, y, weights, kernel)
         if (factors == 1).all():
             return unweighted
-        C = 1 / unweighted.solve().rho
+        C = 1 / unweighted.solve(tol=self._tol()).rho
         return KernelDual(X, y, C=C, kernel=kernel, sample_weight=factors * unweighted.weights)
 
 

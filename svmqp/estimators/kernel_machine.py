@@ -27,8 +27,9 @@ class KernelMachine(Machine):
     gamma: float | str = "scale"
     coef0: float = 0.0
     warm_start: bool = False
-    # These tune an inexact solver, and have no effect.
     tol: float = 1e-3
+    time_limit: float | None = None
+    # These tune an inexact solver, and have no effect.
     shrinking: bool = True
     cache_size: float = 200
     verbose: bool = False

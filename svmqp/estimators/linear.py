@@ -25,9 +25,10 @@ class LinearMachine(Machine):
     fit_intercept: bool = True
     intercept_scaling: float = 1
     warm_start: bool = False
+    tol: float = 1e-4
+    time_limit: float | None = None
     # These tune an inexact solver, and have no effect.
     dual: bool | str = "auto"
-    tol: float = 1e-4
     verbose: int = 0
     random_state: Any = None
     max_iter: int = 1000
@@ -73,9 +74,9 @@ class LinearSVC(Multiclass, LinearMachine):
     class_weight : dict or "balanced", optional
         Multiplies C by class. Against the rest, only the one class's C is multiplied, as in
         LIBLINEAR.
-    warm_start, n_jobs
+    tol, time_limit, warm_start, n_jobs
         As in :class:`SVC`.
-    dual, tol, verbose, random_state, max_iter
+    dual, verbose, random_state, max_iter
         Accepted, with no effect.
 
     Attributes

@@ -23,9 +23,9 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
     ----------
     nu : float
         At most this share of the training rows are outliers.
-    kernel, degree, gamma, coef0, warm_start
+    kernel, degree, gamma, coef0, tol, time_limit, warm_start
         As in :class:`SVC`, and so are the attributes. ``offset_`` is ρ.
-    tol, shrinking, cache_size, verbose, max_iter
+    shrinking, cache_size, verbose, max_iter
         Accepted, with no effect.
 
     Examples

@@ -1,13 +1,14 @@
 """One of a model's problems, and the little that is kept of its solution."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmqp.certificate import Certificate
 from svmqp.core.arrays import EPS, Floats, Ints, largest, squared_norms
 from svmqp.core.errors import SVMQPError
+from svmqp.core.monitor import Deadline, until
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.kernels.decision import DecisionFunction
@@ -76,10 +77,19 @@ class Solved:
     whole: tuple[Solution, Ints] | None
 
 
-def solve_part(part: Part, start: Solution | None, keep_whole: bool) -> Solved:
+class Terms(NamedTuple):
+    """What holds for every part of a fit, in whichever thread or process it is solved."""
+
+    tol: float
+    deadline: Deadline
+    keep_whole: bool
+
+
+def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
     problem = part.problem
     try:
-        solution = problem.solve(start=start)
+        with until(terms.deadline):
+            solution = problem.solve(start=start, tol=terms.tol)
     except SVMQPError as error:
         if part.title:
             error.add_note(f"This is for {part.title}, counting rows among those classes.")
@@ -99,17 +109,17 @@ def solve_part(part: Part, start: Solution | None, keep_whole: bool) -> Solved:
         u[support],
         part.sign / solution.rho if type(problem) is NuClassification else part.sign,
     )
-    delicate = EPS * _terms(problem, u, w) > PLAIN_ROUNDING * solution.assessment.unit
+    delicate = EPS * _summands(problem, u, w) > PLAIN_ROUNDING * solution.assessment.unit
     return Solved(
         kept,
         max(solution.raw.iterations or 0, 1),
         solution.boundary_tolerance,
         solution.function if delicate else None,
-        (solution, part.rows) if keep_whole else None,
+        (solution, part.rows) if terms.keep_whole else None,
     )
 
 
-def _terms(problem: Problem, u: Floats, w: Floats | None) -> float:
+def _summands(problem: Problem, u: Floats, w: Floats | None) -> float:
     """The size of the terms of f. Other kernels have only the plain sum in any case."""
     kernel: Any = problem.kernel
     if w is not None:

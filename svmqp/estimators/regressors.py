@@ -32,9 +32,9 @@ class SVR(Regression, KernelMachine):
         The price of slack.
     epsilon : float
         The tube's half-width, in the units of y.
-    kernel, degree, gamma, coef0, warm_start
+    kernel, degree, gamma, coef0, tol, time_limit, warm_start
         As in :class:`SVC`, and so are the attributes.
-    tol, shrinking, cache_size, verbose, max_iter
+    shrinking, cache_size, verbose, max_iter
         Accepted, with no effect.
 
     Examples

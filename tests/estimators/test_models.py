@@ -136,7 +136,9 @@ def test_calibration_folds_take_the_given_nu_or_name_the_largest(sizes, monkeypa
         NuSVC(probability=True).fit(X, y)  # 0.5 is just feasible on all rows
     largest, seen, solve = caught.value.largest, set(), svmqp.Problem.solve
     monkeypatch.setattr(
-        svmqp.Problem, "solve", lambda self, start: seen.add(self.nu) or solve(self, start=start)
+        svmqp.Problem,
+        "solve",
+        lambda self, start, tol: seen.add(self.nu) or solve(self, start=start),
     )
     NuSVC(nu=largest, probability=True).fit(X, y)
     assert seen == {largest} == {2 * 4 / 19}
