@@ -1,7 +1,7 @@
 """Support vector machines as explicit quadratic programs, solved to a certified optimum."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from svmqp.certificate import Certificate
 from svmqp.core.errors import (
@@ -34,6 +34,17 @@ from svmqp.program.unknowns import Constant, Function, Variable
 from svmqp.qp import QP, QPSolution
 from svmqp.solution import Solution
 
+if TYPE_CHECKING:  # for editors and type checkers, which do not run __getattr__
+    from svmqp import estimators as estimators
+    from svmqp import io as io
+    from svmqp import study as study
+    from svmqp import testing as testing
+    from svmqp.analysis.proof import ProofError, prove_not_separable
+    from svmqp.auditing import Report, audit, audit_estimator
+    from svmqp.kernels.repair import repair_kernel
+    from svmqp.kernels.strings import StringKernel
+    from svmqp.study import compare, find_counterexample, solution_path, verify
+
 #: Names that load their module on first use, so that importing svmqp stays light.
 _LAZY = {
     "ProofError": "svmqp.analysis.proof",
@@ -48,6 +59,7 @@ _LAZY = {
     "solution_path": "svmqp.study",
     "verify": "svmqp.study",
 }
+#: Left out of ``__all__``, where ``io`` would hide Python's own.
 _SUBPACKAGES = ("estimators", "io", "study", "testing")
 
 __all__ = [
@@ -77,17 +89,28 @@ __all__ = [
     "Problem",
     "Program",
     "ProgramSolution",
+    "ProofError",
     "QPResult",
     "QPSolution",
+    "Report",
     "SVMQPError",
     "Sigmoid",
     "SlackBudget",
     "Solution",
+    "StringKernel",
     "TooLargeError",
     "UnboundedError",
     "Variable",
+    "audit",
+    "audit_estimator",
+    "compare",
+    "find_counterexample",
     "minimize",
+    "prove_not_separable",
+    "repair_kernel",
+    "solution_path",
     "sum_squares",
+    "verify",
 ]
 
 
@@ -100,4 +123,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_LAZY, *_SUBPACKAGES})
+    return sorted({*__all__, *_SUBPACKAGES})

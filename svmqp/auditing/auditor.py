@@ -84,9 +84,9 @@ def audit(
     --------
     >>> import svmqp
     >>> problem = svmqp.KernelDual([[0], [1], [3], [4]], [-1, -1, 1, 1], C=10)
-    >>> audit(problem, alpha=[0, 0.5, 0.5, 0], b=-2).verdict
+    >>> svmqp.audit(problem, alpha=[0, 0.5, 0.5, 0], b=-2).verdict
     'pass'
-    >>> audit(problem, w=[1], b=2).causes
+    >>> svmqp.audit(problem, w=[1], b=2).causes
     ('b_sign',)
     """
     if not isinstance(problem, Problem | Program):

@@ -39,6 +39,7 @@ def shrink(
     Examples
     --------
     >>> import svmqp
+    >>> from svmqp.testing import shrink
     >>> problem = svmqp.KernelDual([[0.1], [1.2], [2.3], [7.9], [4.5]], [0, 0, 1, 1, 1], C=0.01)
     >>> shrink(problem, lambda smaller: smaller.X.max() > 5).X
     array([[1.],

@@ -23,6 +23,7 @@ def to_code(problem: Problem, name: str = "problem") -> str:
     Examples
     --------
     >>> import svmqp
+    >>> from svmqp.testing import to_code
     >>> print(to_code(svmqp.KernelDual([[0], [2]], ["no", "yes"], C=10, kernel=svmqp.RBF(0.5))))
     import svmqp
     X = [[0.0], [2.0]]

@@ -39,6 +39,7 @@ def as_html(facts: Table) -> str:
 def formula(text: str) -> str:
     r"""LaTeX for one of our own formulas.
 
+    >>> from svmqp.core.typesetting import formula
     >>> print(formula("½‖w‖² + C Σξᵢ"))
     \tfrac12 \|w\|^2 + C \sum \xi _{i}
     """

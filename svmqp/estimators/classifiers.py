@@ -152,6 +152,7 @@ class SVC(KernelClassifier):
 
     Examples
     --------
+    >>> from svmqp.estimators import SVC
     >>> model = SVC(kernel="linear", C=float("inf")).fit([[0], [2], [6]], ["a", "b", "c"])
     >>> model.predict([[0.9], [3.9], [4.1]]).tolist()
     ['a', 'b', 'c']
@@ -182,6 +183,7 @@ class NuSVC(KernelClassifier):
 
     Examples
     --------
+    >>> from svmqp.estimators import NuSVC
     >>> NuSVC(nu=0.25, kernel="linear").fit([[-4], [-2], [2], [4]], [0, 0, 1, 1]).coef_
     array([[0.5]])
     """

@@ -55,7 +55,7 @@ def leave_one_out(
 
     Examples
     --------
-    >>> from svmqp.estimators import SVC
+    >>> from svmqp.estimators import SVC, leave_one_out
     >>> X, y = [[0], [1], [2], [4], [9], [10]], [0, 0, 0, 1, 1, 1]
     >>> result = leave_one_out(SVC(kernel="linear"), X, y)
     >>> result.predictions, result.refitted

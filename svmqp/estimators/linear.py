@@ -87,6 +87,7 @@ class LinearSVC(Multiclass, LinearMachine):
 
     Examples
     --------
+    >>> from svmqp.estimators import LinearSVC
     >>> LinearSVC(loss="hinge").fit([[-2], [2]], [0, 1]).coef_
     array([[0.5]])
     """
@@ -120,6 +121,7 @@ class LinearSVR(Regression, LinearMachine):
 
     Examples
     --------
+    >>> from svmqp.estimators import LinearSVR
     >>> LinearSVR(C=10).fit([[-1], [0], [1]], [-2, 0, 2]).coef_
     array([2.])
     """

@@ -30,6 +30,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
 
     Examples
     --------
+    >>> from svmqp.estimators import OneClassSVM
     >>> OneClassSVM(gamma=1.0).fit([[0.0], [0.1], [0.2], [0.3]]).predict([[0.15], [3.0]])
     array([ 1, -1])
     """

@@ -39,6 +39,7 @@ class SVR(Regression, KernelMachine):
 
     Examples
     --------
+    >>> from svmqp.estimators import SVR
     >>> SVR(kernel="linear", C=10, epsilon=0.5).fit([[0], [1], [2]], [0, 1, 2]).predict([[4]])
     array([2.5])
     """
@@ -65,6 +66,7 @@ class NuSVR(Regression, KernelMachine):
 
     Examples
     --------
+    >>> from svmqp.estimators import NuSVR
     >>> NuSVR(kernel="linear", nu=0.2).fit([[0], [1], [2]], [0, 1, 0]).predict([[1]])
     array([0.5])
     """

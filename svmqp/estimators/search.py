@@ -31,7 +31,7 @@ class WarmGridSearchCV(GridSearchCV):  # type: ignore[misc]
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from svmqp.estimators import SVC
+    >>> from svmqp.estimators import SVC, WarmGridSearchCV
     >>> search = WarmGridSearchCV(SVC(), {"C": [0.1, 1, 10], "gamma": [0.01, 0.1]})
     >>> search.fit(*load_iris(return_X_y=True)).best_params_
     {'C': 1, 'gamma': 0.1}

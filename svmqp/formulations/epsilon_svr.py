@@ -42,7 +42,7 @@ class EpsilonSVR(Regressor):
 
     Examples
     --------
-    >>> solution = EpsilonSVR([[0], [1], [2]], [0, 1, 2], C=10, epsilon=0.5).solve()
+    >>> solution = svmqp.EpsilonSVR([[0], [1], [2]], [0, 1, 2], C=10, epsilon=0.5).solve()
     >>> solution.w, solution.support
     (array([0.5]), array([0, 2]))
     """

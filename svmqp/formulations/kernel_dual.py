@@ -34,9 +34,8 @@ class KernelDual(SoftMargin):
 
     Examples
     --------
-    >>> from svmqp import Polynomial
     >>> X, y = [[1, 1], [-1, -1], [1, -1], [-1, 1]], [0, 0, 1, 1]
-    >>> KernelDual(X, y, kernel=Polynomial(2)).solve().alpha
+    >>> svmqp.KernelDual(X, y, kernel=svmqp.Polynomial(2)).solve().alpha
     array([0.125, 0.125, 0.125, 0.125])
     """
 

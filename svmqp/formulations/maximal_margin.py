@@ -32,7 +32,7 @@ class MaximalMargin(Classifier):
 
     Examples
     --------
-    >>> solution = MaximalMargin([[0.0], [1.0], [5.0]], ["no", "no", "yes"]).solve()
+    >>> solution = svmqp.MaximalMargin([[0.0], [1.0], [5.0]], ["no", "no", "yes"]).solve()
     >>> solution.margin, solution.beta, solution.beta0, solution.support
     (2.0, array([1.]), -3.0, array([1, 2]))
     """

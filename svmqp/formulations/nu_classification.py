@@ -52,7 +52,7 @@ class NuClassification(Classifier):
 
     Examples
     --------
-    >>> solution = NuClassification([[-2], [-1], [1], [2]], [0, 0, 1, 1], nu=0.25).solve()
+    >>> solution = svmqp.NuClassification([[-2], [-1], [1], [2]], [0, 0, 1, 1], nu=0.25).solve()
     >>> solution.alpha, solution.rho
     (array([0. , 0.5, 0.5, 0. ]), 1.0)
     """

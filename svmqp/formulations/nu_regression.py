@@ -42,7 +42,7 @@ class NuRegression(Regressor):
 
     Examples
     --------
-    >>> round(NuRegression([[0], [1], [2]], [0, 1, 0], C=10, nu=0.2).solve().epsilon, 9)
+    >>> round(svmqp.NuRegression([[0], [1], [2]], [0, 1, 0], C=10, nu=0.2).solve().epsilon, 9)
     0.5
     """
 

@@ -44,8 +44,7 @@ class OneClass(Problem):
 
     Examples
     --------
-    >>> from svmqp import RBF
-    >>> solution = OneClass([[0.0], [0.1], [0.2], [0.3]], kernel=RBF(1.0)).solve()
+    >>> solution = svmqp.OneClass([[0.0], [0.1], [0.2], [0.3]], kernel=svmqp.RBF(1.0)).solve()
     >>> solution.predict([[0.15], [3.0]])
     array([ 1, -1])
     """

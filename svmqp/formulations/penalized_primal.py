@@ -65,7 +65,7 @@ class PenalizedPrimal(SoftMargin):
 
     Examples
     --------
-    >>> solution = PenalizedPrimal([[0], [1], [4], [7]], [-1, -1, 1, 1], C=0.01).solve()
+    >>> solution = svmqp.PenalizedPrimal([[0], [1], [4], [7]], [-1, -1, 1, 1], C=0.01).solve()
     >>> solution.w, [round(b, 9) for b in solution.b_interval]
     (array([0.1]), [-1.0, 0.3])
     """

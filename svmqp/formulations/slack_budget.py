@@ -47,7 +47,7 @@ class SlackBudget(Classifier):
 
     Examples
     --------
-    >>> solution = SlackBudget([[-2], [-1], [1], [2]], [0, 0, 1, 1], budget=1).solve()
+    >>> solution = svmqp.SlackBudget([[-2], [-1], [1], [2]], [0, 0, 1, 1], budget=1).solve()
     >>> round(solution.margin, 9), [round(1 / C, 9) for C in solution.C_interval]
     (2.0, [12.0, 4.0])
     """

@@ -39,6 +39,7 @@ def spellings(cells: Iterable[str]) -> dict[str, str]:
 
     Examples
     --------
+    >>> from svmqp.io.cells import spellings
     >>> spellings(["ham", "Spam", "spam", "Spam"])
     {'ham': 'ham', 'spam': 'Spam'}
     >>> spellings(["no", "YES", "yes"])

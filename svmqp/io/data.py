@@ -42,6 +42,8 @@ def read_data(path: FilePath, *, like: Dataset | None = None, **options: Any) ->
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> from pathlib import Path
+    >>> from svmqp.io import read_data
     >>> with TemporaryDirectory() as folder:
     ...     path = Path(folder) / "trees.csv"
     ...     _ = path.write_text("height;kind\\n1,5;Oak\\n2,25;oak\\n0,5;Elm\\n")

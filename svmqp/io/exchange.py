@@ -30,6 +30,9 @@ def to_json(value: Any) -> str:
 
     Examples
     --------
+    >>> import math
+    >>> import numpy as np
+    >>> from svmqp.io.exchange import to_json
     >>> to_json({"b_interval": (np.float64(0.5), math.inf), "support": np.arange(2)})
     '{"b_interval": [0.5, null], "support": [0, 1]}'
     """

@@ -43,6 +43,7 @@ def parse_libsvm_options(text: str) -> dict[str, Any]:
 
     Examples
     --------
+    >>> from svmqp.io import parse_libsvm_options
     >>> parse_libsvm_options("-t 0 -c 10 -w1 2 -e 1e-6")
     {'kernel': 'linear', 'C': 10.0, 'class_weight': {1: 2.0}}
     """
@@ -61,6 +62,7 @@ def parse_liblinear_options(text: str) -> dict[str, Any]:
 
     Examples
     --------
+    >>> from svmqp.io import parse_liblinear_options
     >>> parse_liblinear_options("-c 4 -B 1")
     {'C': 4.0, 'intercept': 'penalised', 'intercept_scaling': 1.0}
     """
@@ -138,6 +140,7 @@ def libsvm_options(problem: Problem) -> list[str]:
     Examples
     --------
     >>> from svmqp import RBF, KernelDual
+    >>> from svmqp.io import libsvm_options
     >>> " ".join(libsvm_options(KernelDual([[0], [1]], [0, 1], C=10, kernel=RBF(0.5))))
     '-s 0 -t 2 -c 10 -g 0.5'
     """

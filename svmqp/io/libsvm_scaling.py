@@ -34,6 +34,8 @@ def as_svm_scale_prints(X: Matrix, centre: Floats, scale: Floats) -> Floats:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from svmqp.io.libsvm_scaling import as_svm_scale_prints
     >>> as_svm_scale_prints(np.array([[1.0]]), np.zeros(1), np.array([3.0])).item()
     0.333333
     """

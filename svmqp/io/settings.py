@@ -73,6 +73,7 @@ def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Problem:
 
     Examples
     --------
+    >>> from svmqp.io.settings import build_problem
     >>> build_problem([[0, 1], [1, 0]], [0, 1], {"formulation": "KernelDual", "kernel": "rbf"})
     KernelDual(2 rows, C=1.0, kernel=RBF(gamma=0.5))
     """

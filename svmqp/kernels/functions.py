@@ -58,7 +58,7 @@ class Polynomial(DotProductKernel):
 
     Examples
     --------
-    >>> Polynomial(2)([[1.0, 2.0]], [[3.0, 4.0]])
+    >>> svmqp.Polynomial(2)([[1.0, 2.0]], [[3.0, 4.0]])
     array([[144.]])
     """
 
@@ -111,7 +111,7 @@ class RBF(FormulaKernel):
 
     Examples
     --------
-    >>> RBF(0.3)([[0.0]], [[1.0], [2.0]]).round(2)
+    >>> svmqp.RBF(0.3)([[0.0]], [[1.0], [2.0]]).round(2)
     array([[0.74, 0.3 ]])
     """
 

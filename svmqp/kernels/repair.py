@@ -74,7 +74,7 @@ def repair_kernel(kernel: Kernel, X: Any, *, method: str = "clip") -> RepairedKe
     --------
     >>> import svmqp
     >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [0, 0, 1, 1]
-    >>> kernel = repair_kernel(svmqp.Sigmoid(0.5), X, method="flip")
+    >>> kernel = svmqp.repair_kernel(svmqp.Sigmoid(0.5), X, method="flip")
     >>> svmqp.KernelDual(X, y, C=100, kernel=kernel).solve().predict([[1.5], [3.5]])
     array([0, 1])
     """

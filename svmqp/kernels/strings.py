@@ -35,7 +35,7 @@ class StringKernel:
     --------
     "cat" and "car" share only "ca", which spans two letters in each: 0.5² · 0.5².
 
-    >>> StringKernel(2, decay=0.5, normalise=False)(["cat"], ["car", "dog"])
+    >>> svmqp.StringKernel(2, decay=0.5, normalise=False)(["cat"], ["car", "dog"])
     array([[0.0625, 0.    ]])
     """
 

@@ -27,7 +27,7 @@ def compare(first: Solution, second: Solution) -> "pd.DataFrame":
     >>> import svmqp
     >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
     >>> budget = svmqp.SlackBudget(X, y, budget=1).solve()
-    >>> table = compare(budget, svmqp.KernelDual(X, y, C=0.2).solve())
+    >>> table = svmqp.compare(budget, svmqp.KernelDual(X, y, C=0.2).solve())
     >>> table.loc[["w", "budget", "dual_coef"], "difference"].round(6).tolist()
     [0.0, 0.0, 0.116667]
     """

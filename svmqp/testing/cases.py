@@ -99,6 +99,7 @@ def corpus(
 
     Examples
     --------
+    >>> from svmqp.testing import corpus
     >>> case = corpus()["b-interval-line"]
     >>> case.problem, case.tags
     (KernelDual(4 rows, C=0.01), ('b-interval',))

@@ -43,7 +43,7 @@ class Command:
     Examples
     --------
     >>> import sys
-    >>> from svmqp.testing import corpus, score
+    >>> from svmqp.testing import Command, corpus, score
     >>> score(Command([sys.executable, "-c", "raise SystemExit(3)"]), corpus()["two-points"])
     <Scorecard FAIL: of 1 cases, 1 crashed.>
     """

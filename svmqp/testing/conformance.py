@@ -81,6 +81,7 @@ def check_solver(
 
     Examples
     --------
+    >>> from svmqp.testing import check_solver
     >>> def fit(problem):
     ...     solution = problem.solve()
     ...     return {"alpha": solution.alpha, "b": solution.b_interval[0]}
@@ -140,6 +141,7 @@ def parametrize_with_cases(
 
     Examples
     --------
+    >>> from svmqp.testing import parametrize_with_cases
     >>> @parametrize_with_cases(lambda problem: problem.solve(), kernels="RBF")
     ... def test_solver(check):
     ...     check()

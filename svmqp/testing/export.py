@@ -24,6 +24,9 @@ def export_corpus(folder: FilePath, cases: Cases | None = None) -> None:
 
     Examples
     --------
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> from svmqp.testing import corpus, export_corpus
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     export_corpus(folder, corpus()["two-points"])
     ...     sorted(path.name for path in Path(folder).iterdir())

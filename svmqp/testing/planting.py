@@ -82,6 +82,8 @@ def plant(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from svmqp.testing import plant
     >>> planted = plant(500, 10, free=7, bounded=40)
     >>> solution = planted.problem.solve()
     >>> len(solution.on_margin), len(solution.violating)

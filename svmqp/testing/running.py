@@ -41,6 +41,7 @@ def score(
 
     Examples
     --------
+    >>> from svmqp.testing import corpus, score
     >>> guess = lambda problem: {"w": [1.0], "b": -1.0}
     >>> score(guess, [corpus()["two-points"], corpus()["nine-points"]])
     <Scorecard FAIL: of 2 cases, 1 pass, 1 wrong.>
@@ -67,7 +68,7 @@ def judge(
     fit: Fit, optimum: svmqp.Solution, tol: float | None, *, diagnose: bool = True
 ) -> tuple[str, str]:
     """The outcome of fitting the problem that has this optimum, and its detail."""
-    problem = optimum.problem
+    problem: Any = optimum.problem
     try:
         answer = fit(problem)
     except NotImplementedError as error:

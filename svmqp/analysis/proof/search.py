@@ -86,8 +86,8 @@ def prove_not_separable(problem: Any) -> Inseparability:
 
     Examples
     --------
-    >>> from svmqp import MaximalMargin
-    >>> print(*prove_not_separable(MaximalMargin([[0], [1], [3]], [1, -1, 1])).weights)
+    >>> problem = svmqp.MaximalMargin([[0], [1], [3]], [1, -1, 1])
+    >>> print(*svmqp.prove_not_separable(problem).weights)
     2/3 1 1/3
     """
     statement, exact_kernel = _admit(problem)

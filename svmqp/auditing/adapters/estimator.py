@@ -60,7 +60,7 @@ def audit_estimator(
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.svm import SVC
     >>> X, y = load_iris(return_X_y=True)
-    >>> report = audit_estimator(SVC().fit(X, y), X, y)
+    >>> report = svmqp.audit_estimator(SVC().fit(X, y), X, y)
     >>> report.verdict, len(report.parts)
     ('pass', 3)
     """

@@ -36,6 +36,7 @@ def audit_liblinear_model(
     Examples
     --------
     >>> from svmqp.io.liblinear_model import parse_liblinear_model
+    >>> from svmqp.auditing.adapters.liblinear import audit_liblinear_model
     >>> lines = ["solver_type L2R_L1LOSS_SVC_DUAL", "nr_class 2", "label 1 -1", "nr_feature 1",
     ...          "bias -1", "w", "0.5"]
     >>> model = parse_liblinear_model("\\n".join(lines), "example")

@@ -44,6 +44,7 @@ def audit_libsvm_model(
     Examples
     --------
     >>> from svmqp.io.libsvm_model import parse_libsvm_model
+    >>> from svmqp.auditing.adapters.libsvm import audit_libsvm_model
     >>> lines = ["svm_type c_svc", "kernel_type linear", "nr_class 2", "total_sv 2", "rho 2",
     ...          "label 1 -1", "nr_sv 1 1", "SV", "0.5 1:3", "-0.5 1:1"]
     >>> model = parse_libsvm_model("\\n".join(lines), "example")

@@ -56,7 +56,7 @@ def solution_path(
 
     Examples
     --------
-    >>> path = solution_path(KernelDual([[-2], [-1], [1], [2]], [0, 0, 1, 1]))
+    >>> path = svmqp.solution_path(svmqp.KernelDual([[-2], [-1], [1], [2]], [0, 0, 1, 1]))
     >>> (1 / path.breakpoints).round(9)
     array([12.,  4.,  2.])
     >>> round(path.at(budget=1).margin, 9)

@@ -30,6 +30,7 @@ def plot_solution(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_solution
     >>> solution = svmqp.EpsilonSVR([[0], [1], [2]], [0, 1, 2]).solve()
     >>> plot_solution(solution, Figure().subplots()).get_ylabel()
     'y'

@@ -36,6 +36,7 @@ def plot_boundary(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_boundary
     >>> solution = svmqp.MaximalMargin([[0, 0], [0, 1], [2, 0]], ["a", "a", "b"]).solve()
     >>> print(plot_boundary(solution, Figure().subplots()).get_title())
     MaximalMargin(3 rows)

@@ -29,6 +29,7 @@ def plot_hulls(problem: Problem | Solution, ax: "Axes | None" = None) -> "Axes":
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_hulls
     >>> xor = svmqp.MaximalMargin([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
     >>> plot_hulls(xor, Figure().subplots()).get_title().splitlines()[-1]
     'they meet, so no line separates the classes'

@@ -31,6 +31,7 @@ def plot_kkt(solution: Solution | Report, ax: "Axes | None" = None) -> "Axes":
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_kkt
     >>> solution = svmqp.KernelDual([[0, 0, 1], [1, 2, 0], [3, 1, 1]], [0, 0, 1]).solve()
     >>> ax = plot_kkt(solution, Figure().subplots())
     >>> ax.get_xlabel(), ax.get_ylabel()

@@ -31,6 +31,7 @@ def plot_path(path: Path, ax: "Axes | None" = None, *, show: str = "alpha") -> "
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_path
     >>> path = svmqp.solution_path(svmqp.KernelDual([[-2], [-1], [1], [2]], [0, 0, 1, 1]))
     >>> plot_path(path, Figure().subplots(), show="budget").get_title().splitlines()[-1]
     '3 breakpoints'

@@ -24,6 +24,7 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     --------
     >>> import svmqp
     >>> from matplotlib.figure import Figure
+    >>> from svmqp.study import plot_tube
     >>> solution = svmqp.EpsilonSVR([[0], [1], [2]], [0, 1, 2], epsilon=2).solve()
     >>> plot_tube(solution, Figure().subplots()).get_title().splitlines()[-1]
     'ε = 2, no support vectors'

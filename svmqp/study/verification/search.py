@@ -92,7 +92,7 @@ def find_counterexample(
     >>> def no_equality(problem):
     ...     qp = problem.qp()
     ...     return {"program": (qp.P, qp.q, qp.G, qp.h), "alpha": slice(None)}
-    >>> find_counterexample(no_equality, svmqp.KernelDual).problem.n
+    >>> svmqp.find_counterexample(no_equality, svmqp.KernelDual).problem.n
     2
     """
     tol = checks.number(tol, "tol", above=0)

@@ -48,9 +48,9 @@ def verify(
     >>> import svmqp
     >>> problem = svmqp.MaximalMargin([[0], [2]], [-1, 1])
     >>> P, q, G, h = [[1, 0], [0, 0]], [0, 0], [[0, 1], [-2, -1]], [-1, -1]
-    >>> verify(problem, (P, q, G, h), w=[0], b=1).verdict
+    >>> svmqp.verify(problem, (P, q, G, h), w=[0], b=1).verdict
     'pass'
-    >>> verify(problem, (P, q, G, [-1, -2]), w=[0], b=1).verdict
+    >>> svmqp.verify(problem, (P, q, G, [-1, -2]), w=[0], b=1).verdict
     'fail'
     """
     if not isinstance(problem, Problem | Program):
