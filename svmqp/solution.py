@@ -12,6 +12,7 @@ from svmqp.analysis.uniqueness import coefficient_range
 from svmqp.certificate import Assessment, Certificate
 from svmqp.core.arrays import Floats, Frozen, Ints, freeze
 from svmqp.core.point import Point
+from svmqp.core.printing import printable
 from svmqp.core.qp import QPResult
 from svmqp.core.typesetting import aligned, as_html
 from svmqp.kernels.decision import DecisionFunction, FittedFunction
@@ -307,6 +308,7 @@ class Solution(Frozen):
             facts["kernel"] = "convex on the support, and sampled elsewhere"
         return list(facts.items())
 
+    @printable
     def __str__(self) -> str:
         return f"Solution of {self.problem.describe()}\n\n{aligned(self._facts(), left=2)}"
 

@@ -10,6 +10,7 @@ from svmqp.auditing import rendering
 from svmqp.auditing.evidence import Cause, Measures, Offender, Rows
 from svmqp.auditing.uniqueness import alpha_is_unique
 from svmqp.auditing.units import Verdict
+from svmqp.core.printing import printable
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
@@ -116,6 +117,7 @@ class Report:
         """``assert report`` must not pass a failure."""
         return self.ok
 
+    @printable
     def __str__(self) -> str:
         return rendering.as_text(self)
 

@@ -11,6 +11,7 @@ from svmqp.cli.demo import demo
 from svmqp.cli.errors import reporting_errors
 from svmqp.cli.options import with_shared_options
 from svmqp.cli.solve import solve
+from svmqp.core.printing import SPELL_OUT
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, with_shared_options(solve), with_shared_options(audit), check, corpus):
@@ -23,6 +24,7 @@ def overview() -> None:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # not every console's encoding has an α
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # not every console's encoding has an α
+            stream.reconfigure(errors=SPELL_OUT)
     app(prog_name="svmqp")

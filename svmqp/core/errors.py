@@ -3,6 +3,7 @@
 from typing import Any
 
 from svmqp.core.arrays import Floats
+from svmqp.core.printing import printable
 
 
 class SVMQPError(Exception):
@@ -11,6 +12,10 @@ class SVMQPError(Exception):
     def __init__(self, message: str, **evidence: Any) -> None:
         super().__init__(message)
         self.__dict__.update(evidence)
+
+    @printable
+    def __str__(self) -> str:
+        return super().__str__()
 
 
 class InputError(SVMQPError, ValueError):

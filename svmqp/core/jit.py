@@ -34,10 +34,7 @@ def jit(signature: str, *fastmath: str) -> Callable[[Callable[P, R]], Callable[P
             }
             types = tuple(names[name] for name in signature.split())
             options = {"nogil": True, "fastmath": set(fastmath), "error_model": "numpy"}
-            try:
-                return numba.njit([types], cache=True, **options)(function)
-            except RuntimeError:  # no folder is writable, so there can be no cache
-                return numba.njit([types], **options)(function)
+            return _compile(function, types, options)
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -47,3 +44,16 @@ def jit(signature: str, *fastmath: str) -> Callable[[Callable[P, R]], Callable[P
         return call
 
     return decorate
+
+
+def _compile(function: Callable[..., Any], types: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    from numba import njit
+
+    try:
+        try:
+            return njit([types], cache=True, **options)(function)
+        except Exception:  # a damaged cache file can raise anything while it is unpickled
+            njit(cache=True, **options)(function).recompile()  # this empties the cache's index
+            return njit([types], cache=True, **options)(function)
+    except (RuntimeError, OSError):  # nothing can be written, so there can be no cache
+        return njit([types], **options)(function)

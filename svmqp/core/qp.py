@@ -10,6 +10,7 @@ from svmqp.core import tableau
 from svmqp.core.arrays import Floats
 from svmqp.core.kkt import KKTResiduals, residuals
 from svmqp.core.matrices import Matrices
+from svmqp.core.printing import printable
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class QuadraticProgram(Matrices):
 
         return to_cvxpy(self)
 
+    @printable
     def __str__(self) -> str:
         return tableau.as_text(self)
 

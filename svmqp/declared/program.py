@@ -7,6 +7,7 @@ from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
 from svmqp.core.errors import InputError
 from svmqp.core.monitor import watching
+from svmqp.core.printing import printable
 from svmqp.declared import solving
 from svmqp.declared.solution import ProgramSolution, fitted_functions
 from svmqp.program.assembly import assemble
@@ -121,6 +122,7 @@ class Program:
 
     __repr__ = describe
 
+    @printable
     def __str__(self) -> str:
         return str(statement(self.form, self.written))
 

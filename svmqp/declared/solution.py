@@ -9,6 +9,7 @@ import numpy as np
 from svmqp.certificate import Certificate, Measured
 from svmqp.core.arrays import Floats
 from svmqp.core.evaluation import Expansion
+from svmqp.core.printing import printable
 from svmqp.core.typesetting import aligned, as_html
 from svmqp.kernels.decision import DecisionFunction, FittedFunction
 from svmqp.kernels.features import LinearExpansion
@@ -73,6 +74,7 @@ class ProgramSolution:
             ("certificate", f"gap {certificate.gap:.1e}, KKT residual {certificate.kkt:.1e}"),
         ]
 
+    @printable
     def __str__(self) -> str:
         return aligned(self._facts(), left=2)
 

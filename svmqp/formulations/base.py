@@ -17,6 +17,7 @@ from svmqp.core.columns import Names
 from svmqp.core.errors import InputError
 from svmqp.core.ownership import seal
 from svmqp.core.point import Point
+from svmqp.core.printing import printable
 from svmqp.core.qp import QPResult
 from svmqp.core.space import Space
 from svmqp.declared import Program
@@ -233,6 +234,7 @@ class Problem(Frozen, ABC):
         """
         return self.qp(form).to_cvxpy()
 
+    @printable
     def __str__(self) -> str:
         return f"{self.describe()}\n\n{self.statement()}"
 

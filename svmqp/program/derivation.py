@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from svmqp.core.printing import printable
 from svmqp.core.typesetting import array
 from svmqp.kernels.functions import is_built_in
 from svmqp.program.duality import Lagrangian
@@ -39,6 +40,7 @@ class Derivation:
 
     sections: Mapping[str, Sequence[Line]]
 
+    @printable
     def __str__(self) -> str:
         parts = []
         for title, lines in self.sections.items():

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from svmqp.core.printing import printable
 from svmqp.testing.cases import DIFFICULTIES, Case
 from svmqp.testing.tags import TAGS
 
@@ -50,6 +51,7 @@ class Result:
         """Whether the solver took the case and did not pass it, expectedly or not."""
         return self.outcome not in ("pass", "unsupported")
 
+    @printable
     def __str__(self) -> str:
         return f"{self.case.name}: {self.outcome}. {self.detail}".rstrip()
 
@@ -119,6 +121,7 @@ class Scorecard:
         note = f" ({expected} of the failures expected)" * bool(expected)
         return f"{self.verdict.upper()}: of {len(self.results)} cases, {', '.join(parts)}{note}."
 
+    @printable
     def __str__(self) -> str:
         listed = [textwrap.shorten(str(result), 160) for result in self.failures[:LISTED]]
         listed += [f"... and {len(self.failures) - LISTED} more"] * (len(self.failures) > LISTED)
