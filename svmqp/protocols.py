@@ -21,6 +21,7 @@ class Formulation(Protocol):
     X: Matrix
     kernel: Any
     feature_names: Names | None
+    row_index: Any
     weights: Floats
     offset: float
 

@@ -2,15 +2,19 @@
 
 import html
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.analysis.uniqueness import coefficient_range
+from svmqp.analysis.uniqueness import coefficient_range, is_unique
 from svmqp.certificate import Assessment, Certificate
-from svmqp.core.arrays import Floats, Frozen, Ints, freeze
+from svmqp.core.arrays import Bools, Floats, Frozen, Ints, freeze
+from svmqp.core.canonical import Canonical
+from svmqp.core.columns import meaningful
+from svmqp.core.errors import NotCertifiedError
 from svmqp.core.point import Point
 from svmqp.core.printing import printable
 from svmqp.core.qp import QPResult
@@ -28,6 +32,8 @@ if TYPE_CHECKING:
 ROLES = ("violating", "on margin", "satisfied")
 #: The entries of w that a summary lists.
 SHOWN_WEIGHTS = 6
+#: The most rows on the margin for which a summary asks whether α is unique, at a cubic cost.
+EXAMINED_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,13 +100,23 @@ class Solution(Frozen):
         return _own(self._w)
 
     @property
+    def named_w(self) -> "pd.Series":
+        """w as a Series, indexed by the columns of the DataFrame that the problem was stated on."""
+        import pandas as pd
+
+        return pd.Series(self.w, self.problem.feature_names, name="w", copy=True)
+
+    @property
     def alpha(self) -> Floats:
-        """One multiplier per row, exactly 0 or exactly at its bound unless it is free."""
+        """One multiplier per row, exactly 0 or exactly at its bound unless it is free.
+
+        In regression, it is positive only where y lies above the tube or on its upper edge.
+        """
         return _own(self.point.alpha[0])
 
     @property
     def alpha_star(self) -> Floats:
-        """In regression, the multipliers of rows below the tube. ``alpha`` has those above."""
+        """In regression, positive only where y lies below the tube or on its lower edge."""
         if len(self.point.alpha) < 2:
             raise AttributeError("alpha_star exists only in regression.")
         return _own(self.point.alpha[1])
@@ -234,14 +250,22 @@ class Solution(Frozen):
 
     def alpha_bounds(self) -> tuple[Floats, Floats]:
         """Per row, the least and the greatest α over all optima; in regression, α − α*."""
-        problem, reduction, assessment = self.problem, self.problem.reduction, self.assessment
-        canonical = reduction.canonical(reduction.space(), self.point.level)
-        tied = (np.abs(assessment.shortfall) <= assessment.tie).ravel()[reduction.source]
-        low, high = coefficient_range(canonical, reduction.to_variables(self.point.alpha), tied)
+        problem, (low, high) = self.problem, coefficient_range(*self._canonical())
         if len(problem.sides) == 2:
             return low, high
         negative = problem.sides[0] < 0
         return np.abs(np.where(negative, high, low)), np.abs(np.where(negative, low, high))
+
+    def alpha_is_unique(self) -> bool:
+        """Whether every optimum has this ``dual_coef``. It is quicker than ``alpha_bounds``."""
+        return is_unique(*self._canonical())
+
+    def _canonical(self) -> tuple[Canonical, Floats, Bools]:
+        """The canonical problem, this optimum of it, and which of its constraints are tight."""
+        reduction, assessment = self.problem.reduction, self.assessment
+        canonical = reduction.canonical(reduction.space(), self.point.level)
+        tied = (np.abs(assessment.shortfall) <= assessment.tie).ravel()[reduction.source]
+        return canonical, reduction.to_variables(self.point.alpha), tied
 
     def prove(self) -> "Proof":
         """Bounds on the optimum that include rounding. See :class:`svmqp.analysis.proof.Proof`."""
@@ -255,6 +279,8 @@ class Solution(Frozen):
 
     def table(self) -> "pd.DataFrame":
         """A row for each of the problem's, with its multiplier, its margin, its slack and its role.
+
+        If X was a DataFrame, the table has its index.
 
         Examples
         --------
@@ -283,7 +309,9 @@ class Solution(Frozen):
         roles = np.ones(len(f), dtype=int)
         roles[self.violating], roles[self.satisfied] = 0, 2
         columns |= {"slack": self.slack, "role": pd.Categorical.from_codes(roles, ROLES)}
-        return pd.DataFrame(columns).rename_axis("row")
+        if (index := self.problem.row_index) is None:
+            return pd.DataFrame(columns).rename_axis("row")
+        return pd.DataFrame(columns, index.copy(deep=True))
 
     def _facts(self) -> list[tuple[str, str]]:
         certificate, (low, high) = self.certificate, self.b_interval
@@ -291,12 +319,13 @@ class Solution(Frozen):
         if len(self.problem.sides) == 1:
             facts["margin"] = f"{self.margin:.6g}" if self.w_norm else "infinite, as w = 0"
         if self._w is not None:
-            shown = ", ".join(f"{x + 0.0:.6g}" for x in self._w[:SHOWN_WEIGHTS])
-            facts["w"] = f"[{shown}{', ...' * (len(self._w) > SHOWN_WEIGHTS)}]"
+            facts["w"] = self._w_in_brief()
         facts["b"] = f"{self.b + 0.0:.6g}" + f" (any from {low:.6g} to {high:.6g})" * (low < high)
         facts |= {name: f"{x + 0.0:.6g}" for name, x in self.problem.scalars(self).items()}
         if self._C_interval is not None and self._C_interval[0] < self._C_interval[1]:
             facts["C"] = "any from {:.6g} to {:.6g}".format(*self._C_interval)
+        if remark := self._remark_on_alpha():
+            facts["alpha"] = remark
         counts = map(len, (self.violating, self.on_margin, self.satisfied))
         facts["total slack"] = f"{self.budget:.6g}"
         facts["support vectors"] = str(len(self.support))
@@ -307,6 +336,18 @@ class Solution(Frozen):
         elif certificate.convexity == "sampled":
             facts["kernel"] = "convex on the support, and sampled elsewhere"
         return list(facts.items())
+
+    def _w_in_brief(self) -> str:
+        shown = [f"{x + 0.0:.6g}" for x in self.w[:SHOWN_WEIGHTS]]
+        if names := meaningful(self.problem.feature_names):
+            shown = [f"{name}: {x}" for name, x in zip(names, shown, strict=False)]
+        return f"[{', '.join(shown)}{', ...' * (len(self.w) > SHOWN_WEIGHTS)}]"
+
+    def _remark_on_alpha(self) -> str:
+        with suppress(NotCertifiedError):
+            if len(self.on_margin) <= EXAMINED_ROWS:
+                return "" if self.alpha_is_unique() else "not unique: see alpha_bounds()"
+        return "not examined: see alpha_is_unique()"
 
     @printable
     def __str__(self) -> str:

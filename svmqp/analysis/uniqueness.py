@@ -26,12 +26,7 @@ def coefficient_range(problem: Canonical, v: Floats, tied: Bools) -> tuple[Float
     """
     box, u = problem.box, problem.coef(v)
     low, high = u.copy(), u.copy()
-    margin = np.flatnonzero(tied & (box.D == 0))
-    movable, equations = _dependences(_equations(problem, margin))
-    margin = margin[movable]
-    scale = largest(v[margin]) or typical(v) or 1.0
-    bounds = np.column_stack([box.lo - v, box.hi - v])[margin] / scale
-    rows = problem.rows[margin]
+    rows, equations, bounds, scale = _moves(problem, v, tied)
     for row in np.unique(rows):
         for sign, ends in ((1.0, low), (-1.0, high)):
             change = sign * _least(sign * (rows == row), equations, bounds)
@@ -42,6 +37,26 @@ def coefficient_range(problem: Canonical, v: Floats, tied: Bools) -> tuple[Float
             hit = (ends != u) & (np.abs(ends - bound) <= POINT * scale)
             ends[hit] = bound[hit]
     return low, high
+
+
+def is_unique(problem: Canonical, v: Floats, tied: Bools) -> bool:
+    """Whether only one u is optimal. A set is a point if it has no width in a random direction."""
+    rows, equations, bounds, _ = _moves(problem, v, tied)
+    if not rows.size:
+        return True
+    direction = np.random.default_rng(0).normal(size=rows.max() + 1)[rows]
+    return all(_least(sign * direction, equations, bounds) >= -POINT for sign in (1.0, -1.0))
+
+
+def _moves(problem: Canonical, v: Floats, tied: Bools) -> tuple[Ints, Matrix, Floats, float]:
+    """The rows of the variables that may move, the equations and bounds on a move, and its unit."""
+    box = problem.box
+    margin = np.flatnonzero(tied & (box.D == 0))
+    movable, equations = _dependences(_equations(problem, margin))
+    margin = margin[movable]
+    scale = largest(v[margin]) or typical(v) or 1.0
+    bounds = np.column_stack([box.lo - v, box.hi - v])[margin] / scale
+    return problem.rows[margin], equations, bounds, scale
 
 
 def penalty_range(problem: Canonical, v: Floats, tied: Bools) -> tuple[float, float]:

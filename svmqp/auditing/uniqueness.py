@@ -9,7 +9,7 @@ from svmqp.formulations.base import Problem
 from svmqp.kernels.functions import RBF, Linear, is_built_in
 from svmqp.solution import Solution
 
-#: ``alpha_bounds`` may solve two linear programs for each row on the margin. It is asked if
+#: The solution factorises the rows on the margin, and may solve linear programs. It is asked if
 #: there are this few, or if this few of them are on a bound and the rest can be factorised.
 FEW_ROWS, FEW_TIES, FACTORISED_ROWS = 60, 0, 1000
 
@@ -33,7 +33,6 @@ def alpha_is_unique(problem: Problem, optimum: Solution) -> bool | None:
     if len(margin) > FEW_ROWS and ((~free).sum() > FEW_TIES or len(margin) > FACTORISED_ROWS):
         return None
     try:
-        low, high = optimum.alpha_bounds()
+        return optimum.alpha_is_unique()
     except NotCertifiedError:
         return None
-    return bool((low == high).all())

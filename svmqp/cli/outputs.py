@@ -53,7 +53,7 @@ class Outputs:
         if self.plot and self.plot.suffix.lower() not in PICTURES:
             raise fault(self.plot, f"must end in one of {', '.join(PICTURES)}.")
         if self.plot and find_spec("matplotlib") is None:
-            raise InputError("--plot needs Matplotlib: pip install 'svmqp[plot]'", argument="plot")
+            raise InputError("--plot needs Matplotlib: pip install matplotlib", argument="plot")
 
     def check_rows(self, rows: Dataset, path: Path) -> None:
         """Refuse a data file that ``svm-predict`` would misread with the model."""

@@ -1,4 +1,4 @@
-"""Match the columns of a DataFrame with those that a problem was stated on, by name."""
+"""A DataFrame's labels, and how its columns are matched with those of a problem."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -18,6 +18,16 @@ def names_of(X: Any) -> Names | None:
     """The column names of a pandas, Polars or Arrow table."""
     names = getattr(X, "column_names", getattr(X, "columns", None))
     return None if names is None else tuple(names)
+
+
+def index_of(X: Any) -> Any:
+    """A copy of a pandas object's index, or None."""
+    return X.index.copy(deep=True) if hasattr(X, "iloc") else None
+
+
+def meaningful(names: Names | None) -> Names | None:
+    """The names, unless they only count the columns."""
+    return None if names is None or _are_default(names) else names
 
 
 def in_order(X: Any, expected: Names | None) -> Any:

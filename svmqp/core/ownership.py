@@ -19,15 +19,16 @@ class _Owner:
 
     array: NDArray[Any]
     names: Names | None
+    index: Any
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
         return self.array.__array_interface__
 
 
-def seal(X: Matrix, names: Names | None = None) -> Matrix:
-    """A read-only view of X, which must be our own copy. It carries its columns' names along."""
-    return freeze(X) if is_sparse(X) else np.asarray(_Owner(freeze(X), names))
+def seal(X: Matrix, names: Names | None = None, index: Any = None) -> Matrix:
+    """A read-only view of X, which must be our own copy. It carries a DataFrame's labels along."""
+    return freeze(X) if is_sparse(X) else np.asarray(_Owner(freeze(X), names, index))
 
 
 def is_sealed(X: Any) -> bool:
@@ -36,6 +37,10 @@ def is_sealed(X: Any) -> bool:
 
 def sealed_names(X: Any) -> Names | None:
     return X.base.names if is_sealed(X) else None
+
+
+def sealed_index(X: Any) -> Any:
+    return X.base.index if is_sealed(X) else None
 
 
 class ReadOnlyDict(dict[str, float]):

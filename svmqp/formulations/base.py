@@ -15,7 +15,7 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen, Matrix
 from svmqp.core.columns import Names
 from svmqp.core.errors import InputError
-from svmqp.core.ownership import seal
+from svmqp.core.ownership import seal, sealed_index
 from svmqp.core.point import Point
 from svmqp.core.printing import printable
 from svmqp.core.qp import QPResult
@@ -52,6 +52,8 @@ class Problem(Frozen, ABC):
         A read-only float64 copy of the rows.
     feature_names : tuple or None
         The column names, if X was a DataFrame.
+    row_index : pandas.Index or None
+        The index, if X was a DataFrame.
     weights : ndarray
         ``sample_weight``, or ones.
     sides : ndarray of shape (1, n) or (2, n)
@@ -63,6 +65,7 @@ class Problem(Frozen, ABC):
     X: Matrix
     weights: Floats
     feature_names: Names | None = None
+    row_index: Any = None
     # A formulation that does not offer one of these settings has it at this value.
     kernel: Kernel = Linear()
     sample_weight: Floats | None = None
@@ -90,6 +93,7 @@ class Problem(Frozen, ABC):
         self._set(
             X=X,
             feature_names=names,
+            row_index=sealed_index(X),
             sample_weight=sample_weight,
             weights=np.ones(n) if sample_weight is None else sample_weight,
             loss=checks.choice(self.loss, "loss", LOSSES),
@@ -104,7 +108,7 @@ class Problem(Frozen, ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._set(X=seal(self.X, self.feature_names))
+        self._set(X=seal(self.X, self.feature_names, self.row_index))
 
     # What a formulation must state.
 

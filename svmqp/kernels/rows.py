@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from svmqp.core import checks
 from svmqp.core.arrays import Matrix, dense, is_sparse
-from svmqp.core.columns import Names, names_of
+from svmqp.core.columns import Names, index_of, names_of
 from svmqp.core.errors import InputError
-from svmqp.core.ownership import detached, is_sealed, seal, sealed_names
+from svmqp.core.ownership import detached, is_sealed, seal, sealed_index, sealed_names
 from svmqp.kernels.consistency import symmetrised
 from svmqp.kernels.functions import Kernel, Precomputed, is_built_in
 
@@ -33,6 +33,7 @@ def own_rows(given: Any, kernel: Kernel) -> OwnRows:
     if isinstance(given, OwnRows):
         return given
     names = names_of(given) or sealed_names(given)
+    index = sealed_index(given) if is_sealed(given) else index_of(given)
     X = checks.matrix(given) if is_built_in(kernel) else checks.objects(given)
     if X.ndim == 1 and not is_sealed(X):
         X = detached(X)
@@ -45,4 +46,4 @@ def own_rows(given: Any, kernel: Kernel) -> OwnRows:
             route = "Pass the features and a kernel instead"
             checks.fits_in_memory(n, n, "The precomputed Gram matrix", route)
         X = symmetrised(dense(X), "X")
-    return OwnRows(seal(X, names), names)
+    return OwnRows(seal(X, names, index), names)

@@ -1,7 +1,9 @@
 import pickle
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
@@ -90,6 +92,35 @@ def test_a_summary_says_what_is_not_unique():
     assert "any from 0.0833333 to 0.25" in str(svmqp.SlackBudget(*line, budget=1).solve())
     solution = pickle.loads(pickle.dumps(svmqp.KernelDual(*line, C=0.01).solve()))
     assert "(any from -0.88 to 0.88)" in str(solution)
+
+
+def test_a_summary_says_when_alpha_is_not_unique():
+    square = [[0, 0], [0, 1], [2, 0], [2, 1]], [0, 0, 1, 1]
+    assert "not unique" in str(svmqp.MaximalMargin(*square).solve())
+    assert "alpha" not in str(svmqp.PenalizedPrimal(*square, C=1 / 4).solve())  # no room to move
+    crowded = svmqp.MaximalMargin([[0], [1]] * 300, [0, 1] * 300).solve()
+    assert "not examined" in str(crowded)
+    assert not crowded.alpha_is_unique()
+
+
+def test_the_quick_test_of_uniqueness_agrees_with_the_bounds():
+    answers = {}
+    for name, case in corpus(difficulty="medium").items():
+        low, high = case.solution.alpha_bounds()
+        answers[name] = case.solution.alpha_is_unique()
+        assert answers[name] == np.array_equal(low, high), name
+    assert set(answers.values()) == {True, False}
+
+
+def test_a_dataframes_labels_stay_with_the_solution():
+    frame = pd.DataFrame(X, pd.Index(["ann", "bo", "cy"], name="who"), ["age", "height"])
+    problem = svmqp.PenalizedPrimal(frame, Y)
+    frame.index.name = "changed later"
+    solution = replace(pickle.loads(pickle.dumps(problem)), C=10).solve()
+    table = solution.table()
+    assert (table.index.name, table.loc["cy", "y"]) == ("who", "yes")
+    assert solution.named_w.to_dict() == pytest.approx({"age": 0.8, "height": -0.4})
+    assert "[age: 0.8, height: -0.4]" in str(solution)
 
 
 def test_the_table_of_a_regression():

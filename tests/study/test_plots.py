@@ -1,16 +1,25 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse as sp
 from matplotlib.figure import Figure
+from sklearn import svm
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import svmqp
-from svmqp import study
+from svmqp import estimators, study
 from svmqp.testing import corpus
 from svmqp.testing.samples import blobs, rings, wave
 
 XOR = svmqp.KernelDual([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])
 CASES = corpus(difficulty="medium")
+IRIS, SPECIES = load_iris(return_X_y=True, as_frame=True)
+PETALS = ["petal length (cm)", "petal width (cm)"]
 
 
 @pytest.fixture
@@ -99,3 +108,121 @@ def test_labels_are_not_read_as_maths(ax):
 def test_the_wrong_picture_is_refused(ax, plot, subject, words):
     with pytest.raises(svmqp.InputError, match=words):
         plot(subject(), ax)
+
+
+def labels(ax):
+    return ax.get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        estimators.SVC(gamma=0.5),
+        estimators.NuSVC(nu=0.3, gamma=0.5),
+        svm.SVC(gamma=0.5),
+        make_pipeline(StandardScaler(), estimators.SVC(gamma=0.2)),
+        GridSearchCV(make_pipeline(svm.SVC(gamma=0.5)), {"svc__C": [1]}, cv=2),
+    ],
+    ids=["SVC", "NuSVC", "scikit-learn", "pipeline", "search"],
+)
+@pytest.mark.filterwarnings("error")
+def test_an_estimator_is_drawn_on_its_rows(ax, model):
+    X, y = IRIS[PETALS][50:], SPECIES[50:]
+    study.plot_boundary(model.fit(X, y), ax, X=X, y=y)
+    for label, level in (("boundary", 0), ("margin", 1)):
+        f = model.decision_function(pd.DataFrame(drawn(ax, label), columns=PETALS))
+        assert f == pytest.approx(level, abs=2e-3)
+    signs = np.where(y == 2, 1, -1)
+    inside = X[signs * model.decision_function(X) < 0.999].to_numpy()
+    assert np.array_equal(drawn(ax, "slack")[::2], inside)
+    assert set(map(tuple, inside)) < set(map(tuple, drawn(ax, "support vector")))
+    assert [ax.get_xlabel(), ax.get_ylabel()] == PETALS
+
+
+def test_no_ring_is_put_on_rows_that_the_estimator_was_not_fitted_on(ax):
+    X, y = blobs(30, 2, 2.0)
+    study.plot_boundary(estimators.SVC().fit(X, y), ax, X=X[::-1], y=y[::-1])
+    assert "support" not in " ".join([*labels(ax), ax.get_title()])
+
+
+def test_an_estimator_of_one_class_and_of_three(ax):
+    X = IRIS[PETALS].to_numpy()
+    model = estimators.OneClassSVM(nu=0.1, gamma=1.0).fit(X)
+    study.plot_boundary(model, ax, X=X)
+    assert model.decision_function(drawn(ax, "boundary")) == pytest.approx(0, abs=1e-2)
+    ax.clear()
+    study.plot_boundary(estimators.SVC().fit(X, SPECIES), ax, X=X, y=SPECIES)
+    regions = [artist.get_paths()[0] for artist in ax.collections[-3:]]
+    for species, region in enumerate(regions):
+        centres = IRIS[PETALS].groupby(SPECIES).mean().to_numpy()
+        assert np.flatnonzero(region.contains_points(centres)).tolist() == [species]
+
+
+@pytest.mark.parametrize("kernel", [svmqp.Linear(), svmqp.RBF(0.2)], ids=repr)
+def test_a_slice_holds_the_other_columns_at_their_means_or_where_asked(ax, kernel):
+    X = IRIS[50:]
+    solution = svmqp.KernelDual(X, SPECIES[50:], kernel=kernel).solve()
+    study.plot_boundary(solution, ax, features=[3, PETALS[0]], at={"sepal width (cm)": 2.2})
+    width, length = drawn(ax, "boundary").T
+    rows = np.column_stack(np.broadcast_arrays(X.iloc[:, 0].mean(), 2.2, length, width))
+    assert solution.decision_function(rows) == pytest.approx(0, abs=1e-3)
+    assert [ax.get_ylabel(), ax.get_xlabel()] == PETALS
+    assert "sepal width (cm) = 2.2" in ax.get_title()
+    assert "slack" not in labels(ax)
+
+
+def test_a_slice_of_sparse_rows_along_one_column(ax):
+    X = IRIS[50:].to_numpy()
+    solution = svmqp.KernelDual(sp.csr_array(X), SPECIES[50:]).solve()
+    x, f = drawn(study.plot_boundary(solution, ax, features=[2]), "f").T
+    at_means = solution.decision_function([X.mean(axis=0)])
+    assert f == pytest.approx(at_means + solution.w[2] * (x - X[:, 2].mean()))
+    assert ax.get_xlabel() == "x₃"
+
+
+def test_the_books_support_vectors_include_a_row_without_a_multiplier(ax):
+    X, y = [[0, 0], [2, 0], [2, 1], [3, 0]], [0, 1, 1, 1]
+    model = estimators.SVC(kernel="linear", C=10).fit(X, y)
+    for subject, rows in ((svmqp.MaximalMargin(X, y).solve(), {}), (model, {"X": X, "y": y})):
+        assert drawn(study.plot_boundary(subject, ax, **rows), "support vector").tolist() == X[:2]
+        study.plot_boundary(subject, ax, rings="margin", **rows)
+        assert drawn(ax, "on or inside the margin").tolist() == X[:3]
+        ax.clear()
+
+
+def test_slack_is_left_out_where_it_would_swamp_the_picture(ax):
+    solution = svmqp.KernelDual(*blobs(200, 2, 1.0)).solve()
+    assert "slack" not in labels(study.plot_boundary(solution, ax))
+    study.plot_boundary(solution, ax, slack=True)
+    assert len(drawn(ax, "slack")) == 2 * len(solution.violating)
+
+
+def test_the_tube_and_the_hulls_have_a_dataframes_names(ax):
+    tube = svmqp.EpsilonSVR(IRIS[PETALS[:1]], IRIS[PETALS[1]]).solve()
+    assert study.plot_tube(tube, ax).get_xlabel() == PETALS[0]
+    hulls = svmqp.MaximalMargin(IRIS[PETALS], SPECIES == 0)
+    assert study.plot_hulls(hulls, ax).get_ylabel() == PETALS[1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"X": None}, "does not keep its rows"),
+        ({"y": SPECIES[1:]}, "149 labels"),
+        ({"y": SPECIES + 1}, "the label 3"),
+        ({"features": None}, "Choose two"),
+        ({"features": [0, 0]}, "two different"),
+        ({"features": ["height", 0]}, "'height' in features is not a column"),
+        ({"features": [0]}, "on two features"),
+        ({"at": {4: 1.0}}, "4 in at"),
+        ({"at": {0: np.nan}}, "finite"),
+        ({"at": [1, 2]}, "dict"),
+        ({"rings": "margin"}, "no one margin"),
+        ({"slack": True}, "on a slice"),
+        ({"ax": IRIS}, "X=X, y=y"),
+    ],
+)
+def test_a_wrong_setting_is_named(ax, settings, words):
+    sound = {"ax": ax, "X": IRIS, "y": SPECIES, "features": PETALS}
+    with pytest.raises(svmqp.InputError, match=words):
+        study.plot_boundary(svm.SVC().fit(IRIS, SPECIES), **sound | settings)

@@ -1,40 +1,63 @@
 """The decision boundary, with its margins, support vectors and slack."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmqp.core.arrays import Floats
+from svmqp.core import checks
+from svmqp.core.arrays import Floats, Ints
 from svmqp.core.errors import InputError
-from svmqp.formulations.base import Problem
-from svmqp.formulations.classifier import Classifier
-from svmqp.formulations.regressor import Regressor
-from svmqp.kernels.functions import Linear
-from svmqp.solution import Solution
 from svmqp.study.plots import canvas
+from svmqp.study.plots.curves import BOUNDARY, GRID, MARGIN, frame, level_curve, nearest
+from svmqp.study.plots.scene import Scene, scene_of
+from svmqp.study.plots.slicing import Slice, slice_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: Samples of f along each axis.
-GRID = 241
-#: Up to this ratio of width to height both axes get one scale, so that right angles look right.
-MAX_ASPECT = 4.0
-#: An f that varies by less than this share of the margin's height is constant but for rounding.
-FLAT = 1e-11
-BOUNDARY: dict[str, Any] = {"color": canvas.INK, "linewidth": 1.6, "linestyle": "-"}
-MARGIN: dict[str, Any] = {"color": canvas.INK, "linewidth": 0.9, "linestyle": "--"}
+#: More segments than this hide the rows.
+MAX_SLACK_LINES = 40
 
 
-def plot_boundary(solution: Solution, ax: "Axes | None" = None) -> "Axes":
-    """Draw a classifier or a one-class machine on one or two features, with any kernel.
+def plot_boundary(
+    solution: Any,
+    ax: "Axes | None" = None,
+    *,
+    X: Any = None,
+    y: Any = None,
+    features: Sequence[Hashable] | None = None,
+    at: Mapping[Hashable, float] | None = None,
+    rings: str | None = "support",
+    slack: bool | None = None,
+) -> "Axes":
+    """Draw a classifier or a one-class machine, with any kernel.
 
-    Support vectors are ringed, and a segment joins each violating row to the nearest point of
-    its own margin. With one feature, the vertical axis is f.
+    With one feature, the vertical axis is f. More than two classes are drawn as regions.
+
+    Parameters
+    ----------
+    solution : Solution or fitted estimator
+        An estimator may be svmqp's or scikit-learn's, also at the end of a pipeline or a search.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    X : array-like or sparse, shape (n, d)
+        For an estimator, the rows to show. Support vectors are ringed if it was fitted on them.
+    y : array-like, shape (n,)
+        For an estimator of classes, the rows' labels.
+    features : sequence of names or positions, optional
+        The one or two columns to draw. The curves are then a slice, and the rows are projected on
+        it, so a row may appear on another side than its own.
+    at : dict, optional
+        Where the slice cuts the other columns, by name or position. By default, at their means.
+    rings : {"support", "margin", None}
+        Ring the rows with α > 0, or the book's support vectors: all on or inside the margin.
+    slack : bool, optional
+        Whether a segment joins each violating row to the nearest point of its own margin. By
+        default, it does for up to 40 rows. A slice has none.
 
     Examples
     --------
-    >>> import svmqp
     >>> from matplotlib.figure import Figure
     >>> from svmqp.study import plot_boundary
     >>> solution = svmqp.MaximalMargin([[0, 0], [0, 1], [2, 0]], ["a", "a", "b"]).solve()
@@ -42,109 +65,105 @@ def plot_boundary(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     MaximalMargin(3 rows)
     margin 1, 2 support vectors
     """
-    problem = canvas.solved_problem(solution)
-    if isinstance(problem, Regressor):
-        raise InputError("A regression has no boundary. Use plot_tube.", argument="solution")
-    X = canvas.coordinates(problem, "A boundary", 1, 2)
-    ax = canvas.axes(ax)
-    # A one-class machine's margin is its boundary.
-    height = problem.margin_height(solution) if isinstance(problem, Classifier) else 0.0
-    draw, labels = (_line, ("x", "f(x)")) if X.shape[1] == 1 else (_plane, ("x₁", "x₂"))
-    if draw(ax, solution, problem, X, height):
-        note = f"margin {solution.margin:.4g}, " * bool(height) + canvas.support_note(solution)
+    if ax is not None and not hasattr(ax, "figure"):
+        message = "The second argument is the axes. Pass an estimator's rows as X=X, y=y."
+        raise InputError(message, argument="ax")
+    scene = scene_of(solution, X, y)
+    cut = slice_of(scene, features, at)
+    ringed, label, count = _ringed(scene, rings)
+    if slack and not cut.whole:
+        message = "Slack cannot be drawn on a slice: the rows do not lie in it."
+        raise InputError(message, argument="slack")
+    if slack is None:
+        slack = cut.whole and len(scene.violating) <= MAX_SLACK_LINES
+    joined = scene.violating if slack else scene.violating[:0]
+
+    ax, points = canvas.axes(ax), cut.points
+    if len(cut.columns) == 1:  # each row is at the height that f ought to reach there
+        points = np.column_stack([points, scene.goals])
+    canvas.draw_groups(ax, scene.groups, scene.used, *points.T)
+    canvas.ring(ax, ringed, points[:, 0], points[:, 1], label)
+    draw = _line if len(cut.columns) == 1 else _regions if len(scene.groups) > 2 else _plane
+    if (constant := draw(ax, scene, cut, joined)) is None:
+        note = f"margin {scene.margin:.4g}, {count}" if scene.margin else count
+    elif cut.whole:
+        note = f"w = 0: f is {constant:.4g} everywhere, so there is no boundary"
     else:
-        note = f"w = 0: f is {round(solution.b, 9) + 0.0:.4g} everywhere, so there is no boundary"
-    return canvas.finish(ax, problem.describe(), note, *labels)
+        note = f"f is {constant:.4g} all over this slice"
+    labels = [*canvas.axis_names(scene.names, scene.X.shape[1], cut.columns), "f(x)"][:2]
+    return canvas.finish(ax, scene.title, f"{cut.note}\n{note}", *labels)
 
 
-def _varies(solution: Solution, f: Floats) -> bool:
-    return bool(solution.w_norm and np.ptp(f) > FLAT * solution.assessment.unit)
+def _ringed(scene: Scene, rings: str | None) -> tuple[Ints, str, str]:
+    """The rows to ring, their name in the legend, and their count in words."""
+    if rings is not None and checks.choice(rings, "rings", ("support", "margin")) == "margin":
+        if scene.touching is None:
+            message = "More than two classes have no one margin. Use rings='support'."
+            raise InputError(message, argument="rings", value=rings)
+        name = "on or inside the margin" if scene.height else "on or outside the boundary"
+        return scene.touching, name, f"{len(scene.touching)} {name}"
+    none = np.zeros(0, dtype=np.intp)
+    if scene.support is None:
+        return none, "", ""
+    return scene.support if rings else none, "support vector", canvas.support_note(scene.support)
 
 
-def _line(ax: "Axes", solution: Solution, problem: Problem, X: Floats, height: float) -> bool:
-    """f against the one feature, with each row at the height that f ought to reach there."""
-    grid = np.linspace(*canvas.padded(X), 2 * GRID)
-    f, goal = solution.decision_function(grid[:, None]), height * problem.sides[0]
-    canvas.draw_rows(ax, problem, X[:, 0], goal)
-    canvas.ring_support(ax, solution, X[:, 0], goal)
+def _constant(scene: Scene, f: Floats) -> float | None:
+    """The value of an f that is constant but for rounding."""
+    return None if np.ptp(f) > scene.noise else round(float(f.mean()), 9) + 0.0
+
+
+def _line(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
+    x, height = cut.points[:, 0], scene.height
+    grid = np.linspace(*canvas.padded(x), 2 * GRID)
+    f = cut.values(grid[:, None])
     ax.plot(grid, f, label="f", **BOUNDARY)
     ax.axhline(0.0, color=canvas.GREY, linewidth=0.6)
     if height:
         ax.axhline(height, label="margin", **MARGIN)
         ax.axhline(-height, **MARGIN)
-        ax.set_ylim(*canvas.padded(np.append(f.clip(-3 * height, 3 * height), goal)))
-    rows = solution.violating
-    ends = np.column_stack([X, solution.decision_function(X)])
-    canvas.draw_slack(ax, np.column_stack([X, goal])[rows], ends[rows])
-    return _varies(solution, f)
+        ax.set_ylim(*canvas.padded(np.append(f.clip(-3 * height, 3 * height), scene.goals)))
+    if joined.size:
+        ends = np.column_stack([x[joined], cut.values(cut.points[joined])])
+        canvas.draw_slack(ax, np.column_stack([x, scene.goals])[joined], ends)
+    return _constant(scene, f)
 
 
-def _plane(ax: "Axes", solution: Solution, problem: Problem, X: Floats, height: float) -> bool:
-    rows = solution.violating
+def _plane(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
+    starts, goals, height = cut.points[joined], scene.goals[joined], scene.height
     feet = np.zeros((0, 2))
-    if type(problem.kernel) is Linear and solution.w_norm:
-        moves = (problem.sides[0] * solution.slack)[rows] / solution.w_norm
-        feet = X[rows] + np.outer(moves, solution.beta)
+    if scene.w is not None and joined.size:
+        w = scene.w[cut.columns]
+        feet = starts + np.outer(goals - cut.values(starts), w) / (w @ w)
     # The frame takes in the margins too, unless they are so far off that the rows would shrink.
-    near = feet.clip(*np.transpose([canvas.padded(column, 0.4) for column in X.T]))
-    xs, ys = frame(ax, np.vstack([X, near]))
-    grid = np.stack(np.meshgrid(xs, ys), axis=-1)
-    f = solution.decision_function(grid.reshape(-1, 2)).reshape(GRID, GRID)
-    canvas.draw_rows(ax, problem, *X.T)
-    canvas.ring_support(ax, solution, *X.T)
-    if not _varies(solution, f):
-        return False
+    near = feet.clip(*np.transpose([canvas.padded(column, 0.4) for column in cut.points.T]))
+    xs, ys, f = _sampled(ax, cut, np.vstack([cut.points, near]))
+    if (constant := _constant(scene, f)) is not None:
+        return constant
 
     top = 2 * np.abs(f).max()
-    tints = [colour for colour, _ in canvas.CLASS_STYLES] if height else ["white", canvas.BLUE]
+    tints = canvas.COLOURS[:2] if height else ["white", canvas.BLUE]
     ax.contourf(xs, ys, f, levels=[-top, 0, top], colors=tints, alpha=0.1, zorder=0)
-    curves = {0.0: _level(ax, xs, ys, f, 0.0, "boundary", BOUNDARY)}
+    curves = {0.0: level_curve(ax, xs, ys, f, 0.0, "boundary", BOUNDARY)}
     if height:
-        curves[height] = _level(ax, xs, ys, f, height, "margin", MARGIN)
+        curves[height] = level_curve(ax, xs, ys, f, height, "margin", MARGIN)
         label = None if len(curves[height]) else "margin"
-        curves[-height] = _level(ax, xs, ys, f, -height, label, MARGIN)
-    if type(problem.kernel) is not Linear:
-        feet = _nearest(X[rows], height * problem.sides[0, rows], curves)
+        curves[-height] = level_curve(ax, xs, ys, f, -height, label, MARGIN)
+    if scene.w is None:
+        feet = nearest(starts, goals, curves)
     drawn = np.isfinite(feet[:, 0])
-    canvas.draw_slack(ax, X[rows][drawn], feet[drawn])
-    return True
+    canvas.draw_slack(ax, starts[drawn], feet[drawn])
+    return None
 
 
-def frame(ax: "Axes", points: Floats) -> tuple[Floats, Floats]:
-    """Fix the view around these points, and return a grid along each of its sides."""
-    (left, right), (bottom, top) = (canvas.padded(column) for column in points.T)
-    ax.set(xlim=(left, right), ylim=(bottom, top))
-    if 1 / MAX_ASPECT <= (right - left) / (top - bottom) <= MAX_ASPECT:
-        ax.set_aspect("equal")
-    return np.linspace(left, right, GRID), np.linspace(bottom, top, GRID)
+def _regions(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> None:
+    xs, ys, predicted = _sampled(ax, cut, cut.points)
+    for code, group in enumerate(scene.groups):
+        inside = (predicted == code).astype(float)
+        ax.contourf(xs, ys, inside, levels=[0.5, 2], colors=[group.colour], alpha=0.15, zorder=0)
 
 
-def _level(
-    ax: "Axes",
-    xs: Floats,
-    ys: Floats,
-    f: Floats,
-    level: float,
-    label: str | None,
-    style: dict[str, Any],
-) -> Floats:
-    """Draw the curve f = level, and return points along it."""
-    from contourpy import LineType, contour_generator  # Matplotlib's own contour engine
-
-    lines: Any = contour_generator(xs, ys, f, line_type=LineType.ChunkCombinedNan).lines(level)
-    points = lines[0][0]
-    if points is None:
-        return np.zeros((0, 2))
-    ax.plot(*points.T, label=label, **style)
-    return np.asarray(points[np.isfinite(points[:, 0])])
-
-
-def _nearest(points: Floats, levels: Floats, curves: dict[float, Floats]) -> Floats:
-    """For each point, the nearest one on the curve of its level; NaN if that is out of view."""
-    from scipy.spatial import KDTree
-
-    feet = np.full(points.shape, np.nan)
-    for level, curve in curves.items():
-        if len(curve):
-            feet[levels == level] = curve[KDTree(curve).query(points[levels == level])[1]]
-    return feet
+def _sampled(ax: "Axes", cut: Slice, points: Floats) -> tuple[Floats, Floats, Floats]:
+    xs, ys = frame(ax, points)
+    grid = np.stack(np.meshgrid(xs, ys), axis=-1)
+    return xs, ys, cut.values(grid.reshape(-1, 2)).reshape(GRID, GRID)

@@ -1,11 +1,14 @@
 """What the plots share: the axes, the palette, and the marks for rows."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from itertools import chain, cycle
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from svmqp.core.arrays import Bools, Floats, dense
+from svmqp.core.arrays import Bools, Floats, Ints, dense
+from svmqp.core.columns import Names, meaningful
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import Classifier
@@ -17,10 +20,20 @@ if TYPE_CHECKING:
 
 #: From Okabe and Ito's palette for colour-blind readers. Shape or dash repeats each colour's news.
 BLUE, ORANGE, VERMILION, GREY, INK = "#0072B2", "#E69F00", "#D55E00", "#777777", "#111111"
-#: The colour and marker of the class −1 and of the class +1.
-CLASS_STYLES = ((BLUE, "o"), (ORANGE, "^"))
+GREEN, PURPLE, SKY = "#009E73", "#CC79A7", "#56B4E9"
+#: The classes' colours and markers, from −1 and +1 on. The two lengths give 42 different pairs.
+COLOURS, MARKERS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION), "o^sDvPX"
 #: Characters in a line of a title, and in a class's name.
 TITLE_WIDTH, NAME_WIDTH = 56, 24
+
+
+class Group(NamedTuple):
+    """The rows of one class, and how they are marked."""
+
+    name: str
+    rows: Bools
+    colour: str
+    marker: str
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -29,7 +42,7 @@ def axes(ax: "Axes | None") -> "Axes":
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
-        message = "Plots need Matplotlib: pip install 'svmqp[plot]'"
+        message = "Plots need Matplotlib: pip install matplotlib"
         raise ModuleNotFoundError(message, name=error.name) from error
     return pyplot.subplots(figsize=(6.4, 5.6), layout="compressed")[1]
 
@@ -67,16 +80,30 @@ def padded(values: Floats, share: float = 0.12) -> tuple[float, float]:
     return low - room, high + room
 
 
-def groups(problem: Problem) -> list[tuple[str, Bools, str, str]]:
-    """The name, rows, colour and marker of each class, or of all rows if there are no classes."""
+def axis_names(names: Names | None, d: int, columns: Iterable[int]) -> list[str]:
+    """A DataFrame's own names for these columns, or else x₁, x₂ and so on."""
+    if names := meaningful(names):
+        return [str(names[j]) for j in columns]
+    lowered = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+    return ["x" if d == 1 else f"x{j + 1}".translate(lowered) for j in columns]
+
+
+def groups(problem: Problem) -> list[Group]:
+    """Each class, or all rows if there are no classes."""
     if not isinstance(problem, Classifier):
-        return [("rows", np.ones(problem.n, dtype=bool), *CLASS_STYLES[0])]
-    names = [str(x).removesuffix(".0" * isinstance(x, float)) for x in problem.classes]
+        return unlabelled(problem.n)
+    return by_class(problem.classes, [problem.signs < 0, problem.signs > 0])
+
+
+def unlabelled(n: int) -> list[Group]:
+    return [Group("rows", np.ones(n, dtype=bool), COLOURS[0], MARKERS[0])]
+
+
+def by_class(classes: Iterable[Any], members: Iterable[Bools]) -> list[Group]:
+    names = [str(x).removesuffix(".0" * isinstance(x, float)) for x in classes]
     names = [name if len(name) <= NAME_WIDTH else name[: NAME_WIDTH - 1] + "…" for name in names]
-    return [
-        (f"class {name}", problem.signs == sign, *style)
-        for name, sign, style in zip(names, (-1, 1), CLASS_STYLES, strict=True)
-    ]
+    styles = zip(names, members, cycle(COLOURS), cycle(MARKERS), strict=False)
+    return [Group(f"class {name}", rows, colour, marker) for name, rows, colour, marker in styles]
 
 
 def _marker_area(n: int) -> float:
@@ -84,17 +111,20 @@ def _marker_area(n: int) -> float:
 
 
 def draw_rows(ax: "Axes", problem: Problem, x: Floats, y: Floats) -> None:
-    """Mark each row by its class. Rows without weight are faint."""
-    for name, rows, colour, marker in groups(problem):
-        style: dict[str, Any] = {"c": colour, "marker": marker, "s": _marker_area(problem.n)}
-        used, unused = rows & (problem.weights > 0), rows & (problem.weights == 0)
-        ax.scatter(x[used], y[used], label=name, linewidths=0, zorder=3, **style)
-        if unused.any():
+    draw_groups(ax, groups(problem), problem.weights > 0, x, y)
+
+
+def draw_groups(ax: "Axes", classes: Sequence[Group], used: Bools, x: Floats, y: Floats) -> None:
+    """Mark each row by its class. Rows that are not used are faint."""
+    for name, rows, colour, marker in classes:
+        style: dict[str, Any] = {"c": colour, "marker": marker, "s": _marker_area(len(x))}
+        ax.scatter(x[rows & used], y[rows & used], label=name, linewidths=0, zorder=3, **style)
+        if (unused := rows & ~used).any():
             ax.scatter(x[unused], y[unused], alpha=0.25, linewidths=0, zorder=3, **style)
 
 
-def ring_support(ax: "Axes", solution: Solution, x: Floats, y: Floats) -> None:
-    if (rows := solution.support).size:
+def ring(ax: "Axes", rows: Ints, x: Floats, y: Floats, label: str = "support vector") -> None:
+    if rows.size:
         ax.scatter(
             x[rows],
             y[rows],
@@ -103,7 +133,7 @@ def ring_support(ax: "Axes", solution: Solution, x: Floats, y: Floats) -> None:
             edgecolors=INK,
             linewidths=0.8,
             zorder=4,
-            label="support vector",
+            label=label,
         )
 
 
@@ -117,8 +147,8 @@ def draw_slack(ax: "Axes", starts: Floats, ends: Floats) -> None:
 def finish(ax: "Axes", title: str, note: str, xlabel: str, ylabel: str) -> "Axes":
     """Add the words. Users' text is in them, so none is read as mathtext or TeX."""
     plain: dict[str, Any] = {"parse_math": False, "usetex": False}
-    lines = [*textwrap.wrap(title, TITLE_WIDTH, max_lines=2), note]
-    ax.set_title("\n".join(filter(None, lines)), fontsize="medium", **plain)
+    parts = (textwrap.wrap(part, TITLE_WIDTH, max_lines=2) for part in [title, *note.split("\n")])
+    ax.set_title("\n".join(chain.from_iterable(parts)), fontsize="medium", **plain)
     ax.set_xlabel(xlabel, **plain)
     ax.set_ylabel(ylabel, **plain)
     # Below the axes the legend hides no row, but only a layout engine makes room for it there.
@@ -132,6 +162,6 @@ def finish(ax: "Axes", title: str, note: str, xlabel: str, ylabel: str) -> "Axes
     return ax
 
 
-def support_note(solution: Solution) -> str:
-    count = len(solution.support)
+def support_note(support: Ints) -> str:
+    count = len(support)
     return f"{count or 'no'} support vector{'s' * (count != 1)}"

@@ -12,7 +12,7 @@ from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.kernels.functions import Linear
 from svmqp.solution import Solution
 from svmqp.study.plots import canvas
-from svmqp.study.plots.boundary import BOUNDARY, frame
+from svmqp.study.plots.curves import BOUNDARY, frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +66,8 @@ def plot_hulls(problem: Problem | Solution, ax: "Axes | None" = None) -> "Axes":
         )
         ax.axline(tuple(centre), tuple(centre + along), label="boundary", **BOUNDARY)
         note = f"they are {2 * solution.margin:.4g} apart, which is twice the maximal margin"
-    return canvas.finish(ax, "The convex hulls of the classes", note, "x₁", "x₂")
+    labels = canvas.axis_names(stated.feature_names, 2, [0, 1])
+    return canvas.finish(ax, "The convex hulls of the classes", note, *labels)
 
 
 def _outline(points: Floats) -> Floats:

@@ -42,7 +42,8 @@ def plot_kkt(solution: Solution | Report, ax: "Axes | None" = None) -> "Axes":
     problem = canvas.solved_problem(solution)
     ax = canvas.axes(ax)
     _draw(ax, problem, solution, solution.fitted, solution.dual_coef)
-    return canvas.finish(ax, problem.describe(), canvas.support_note(solution), *_labels(problem))
+    note = canvas.support_note(solution.support)
+    return canvas.finish(ax, problem.describe(), note, *_labels(problem))
 
 
 def _plot_report(report: Report, ax: "Axes | None") -> "Axes":

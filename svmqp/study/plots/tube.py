@@ -8,7 +8,7 @@ from svmqp.core.errors import InputError
 from svmqp.formulations.regressor import Regressor
 from svmqp.solution import Solution
 from svmqp.study.plots import canvas
-from svmqp.study.plots.boundary import BOUNDARY, GRID, MARGIN
+from svmqp.study.plots.curves import BOUNDARY, GRID, MARGIN
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     f = solution.decision_function(grid[:, None]) if single else grid
 
     canvas.draw_rows(ax, problem, x, problem.y)
-    canvas.ring_support(ax, solution, x, problem.y)
+    canvas.ring(ax, solution.support, x, problem.y)
     ax.plot(grid, f, label="f", **BOUNDARY)
     if epsilon:
         ax.fill_between(grid, f - epsilon, f + epsilon, color=canvas.ORANGE, alpha=0.2, linewidth=0)
@@ -50,5 +50,6 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     rows, edge = solution.violating, fitted + epsilon * np.sign(problem.y - fitted)
     canvas.draw_slack(ax, np.column_stack([x, problem.y])[rows], np.column_stack([x, edge])[rows])
     ax.set_xlim(grid[0], grid[-1])
-    note = f"ε = {epsilon:.4g}, {canvas.support_note(solution)}"
-    return canvas.finish(ax, problem.describe(), note, "x" if single else "f(x)", "y")
+    note = f"ε = {epsilon:.4g}, {canvas.support_note(solution.support)}"
+    across = canvas.axis_names(problem.feature_names, 1, [0])[0] if single else "f(x)"
+    return canvas.finish(ax, problem.describe(), note, across, "y")
