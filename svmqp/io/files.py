@@ -1,15 +1,12 @@
 """Read a file within a size limit, and write one whole or not at all."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TypeAlias
 
-from svmqp.core.errors import InputError, TooLargeError
+from svmqp.core.errors import TooLargeError
+from svmqp.core.files import FilePath, fault, write_atomically
 
-FilePath: TypeAlias = str | os.PathLike[str]
+__all__ = ["FilePath", "fault", "listed", "quoted", "read_text", "write_atomically"]
 
 #: The largest file that is read. Parsing takes several times a file's size in memory.
 MAX_FILE_BYTES = 2**28
@@ -35,34 +32,6 @@ def read_text(path: FilePath) -> str:
     if not text or text.isspace():
         raise fault(path, "is empty.")
     return text
-
-
-def write_atomically(path: FilePath, content: str | bytes) -> None:
-    """Write a file so that a failure leaves the old one, or none, and never a part.
-
-    Text is written as UTF-8. A link is followed, and a replaced file keeps its permissions.
-    """
-    data = content.encode() if isinstance(content, str) else content
-    try:
-        if Path(path).exists() and not Path(path).is_file():  # a pipe cannot be replaced
-            Path(path).write_bytes(data)
-            return
-        target = Path(os.path.realpath(path))
-        with tempfile.TemporaryDirectory(prefix=".svmqp-", dir=target.parent) as folder:
-            draft = Path(folder) / target.name
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise fault(path, f"cannot be written: {error.strerror}.") from None
-
-
-def fault(path: FilePath, complaint: str, line: int | None = None) -> InputError:
-    """The error for a bad file. Lines count from 1, as in an editor."""
-    line = None if line is None else int(line)
-    where = f"{path}" if line is None else f"{path}, line {line}:"
-    return InputError(f"{where} {complaint}", argument="path", value=os.fspath(path), line=line)
 
 
 def quoted(text: object, limit: int = 40) -> str:
