@@ -138,6 +138,6 @@ def careless_fit(problem):
 
 if __name__ == "__main__":
     try:
-        svmqp.testing.check_solver(careless_fit)
+        svmqp.testing.check_solver(careless_fit, large=False)
     except AssertionError as failure:
         print(failure)

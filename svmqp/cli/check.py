@@ -23,6 +23,7 @@ Losses = Annotated[Words, _limit("--loss", "plain or squared.")]
 Intercepts = Annotated[Words, _limit("--intercept", "free, none or penalised.")]
 Weighted = Annotated[bool | None, _limit("--weighted/--no-weighted", "Allow sample weights.")]
 Sparse = Annotated[bool | None, _limit("--sparse/--no-sparse", "Allow a sparse X.")]
+Large = Annotated[bool | None, _limit("--large/--no-large", "Allow thousands of rows.")]
 Difficulty = Annotated[str | None, _limit("--difficulty", "The hardest: easy, medium or hard.")]
 Tags = Annotated[Words, _limit("--tag", "Only cases with this tag, such as b-interval.")]
 
@@ -33,10 +34,16 @@ def check(
         str | None,
         typer.Option(help="json, libsvm or liblinear. svm-train and liblinear-train need none."),
     ] = None,
-    time_limit: Annotated[float | None, typer.Option(help="Seconds per case; 10 if unset.")] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds per case; 10 if unset, and 120 for a large one.")
+    ] = None,
     tol: Annotated[float | None, typer.Option(help="The audit's tolerance.")] = None,
     expect_failure: Annotated[
         Words, typer.Option(metavar="NAME=REASON", help="A case or tag that may fail, and why.")
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD.json", help="An earlier --json. Fail only on what got worse."),
     ] = None,
     shrink: Annotated[bool, typer.Option(help="Make the printed failure small.")] = True,
     jobs: Annotated[int, typer.Option("--jobs", "-j", help="Cases at once; -1 for all cores.")] = 1,
@@ -48,6 +55,7 @@ def check(
     intercept: Intercepts = None,
     weighted: Weighted = None,
     sparse: Sparse = None,
+    large: Large = None,
     difficulty: Difficulty = None,
     tag: Tags = None,
 ) -> None:
@@ -58,13 +66,11 @@ def check(
     Exit codes: 0 pass, 1 fail, 2 bad input, 3 undecided.
     """
     from svmqp.testing import Command, score
-    from svmqp.testing.commands import TIME_LIMIT
-    from svmqp.testing.conformance import reproduction, select
+    from svmqp.testing.conformance import select
+    from svmqp.testing.reproduction import reproduction
 
-    fit = Command(
-        command, protocol=protocol, time_limit=TIME_LIMIT if time_limit is None else time_limit
-    )
-    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, difficulty, tag)
+    fit = Command(command, protocol=protocol, time_limit=time_limit)
+    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, large, difficulty, tag)
     cases = select(fit, _named(case) if case else None, limits)
     expected = dict(map(_expectation, expect_failure or ()))
     # The program runs in its own process group, so it is ended only if this process unwinds.
@@ -75,6 +81,7 @@ def check(
             cases,
             tol=tol,
             expected_failures=expected,
+            baseline=baseline,
             n_jobs=jobs,
             progress=sys.stderr.isatty(),
         )
@@ -96,6 +103,7 @@ def corpus(
     intercept: Intercepts = None,
     weighted: Weighted = None,
     sparse: Sparse = None,
+    large: Large = None,
     difficulty: Difficulty = None,
     tag: Tags = None,
 ) -> None:
@@ -103,7 +111,7 @@ def corpus(
     from svmqp import testing
     from svmqp.testing.running import as_cases
 
-    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, difficulty, tag)
+    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, large, difficulty, tag)
     cases = as_cases(testing.corpus(**limits))
     if folder is not None:
         testing.export_corpus(folder, cases)
@@ -117,7 +125,7 @@ def corpus(
 
 def _limits(*values: Any) -> dict[str, Any]:
     """The options that were given, as the keywords of ``corpus``."""
-    names = "formulations kernels losses intercepts weighted sparse difficulty tags"
+    names = "formulations kernels losses intercepts weighted sparse large difficulty tags"
     return {
         name: _split(value) if isinstance(value, list) else value
         for name, value in zip(names.split(), values, strict=True)

@@ -14,8 +14,9 @@ from svmqp.testing.commands import Command
 from svmqp.testing.conformance import check_solver, parametrize_with_cases
 from svmqp.testing.export import export_corpus
 from svmqp.testing.planting import Planted, plant
+from svmqp.testing.results import OUTCOMES, Result
 from svmqp.testing.running import score
-from svmqp.testing.scorecard import OUTCOMES, Result, Scorecard
+from svmqp.testing.scorecard import Scorecard
 from svmqp.testing.tags import TAGS
 
 __all__ = [

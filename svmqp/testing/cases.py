@@ -9,16 +9,14 @@ import svmqp
 from svmqp.core import checks
 from svmqp.core.arrays import is_sparse
 from svmqp.io import settings
-from svmqp.testing.catalogue import entries
 from svmqp.testing.tags import OF_OPTIMUM, OF_PROBLEM, TAGS
+from svmqp.testing.variations import INTERCEPTS, LOSSES, entries
 
 if TYPE_CHECKING:
     from svmqp.analysis.proof import Proof
 
 FORMULATIONS = tuple(settings.FORMULATIONS)
 KERNELS = ("Linear", "Polynomial", "RBF", "Precomputed")
-LOSSES = ("plain", "squared")
-INTERCEPTS = ("free", "none", "penalised")
 DIFFICULTIES = ("easy", "medium", "hard")
 
 #: One name or several. A class, such as ``svmqp.RBF``, stands for its name.
@@ -78,6 +76,7 @@ def corpus(
     intercepts: Names = INTERCEPTS,
     weighted: bool = True,
     sparse: bool = True,
+    large: bool = True,
     difficulty: str = "hard",
     tags: Names = (),
 ) -> dict[str, Case]:
@@ -90,8 +89,8 @@ def corpus(
     ----------
     formulations, kernels, losses, intercepts : str or sequence of str
         The ones allowed.
-    weighted, sparse : bool
-        Whether sample weights, and a sparse X, are allowed.
+    weighted, sparse, large : bool
+        Whether sample weights, a sparse X, and thousands of rows are allowed.
     difficulty : {"easy", "medium", "hard"}
         The hardest allowed.
     tags : str or sequence of str
@@ -103,7 +102,7 @@ def corpus(
     >>> case = corpus()["b-interval-line"]
     >>> case.problem, case.tags
     (KernelDual(4 rows, C=0.01), ('b-interval',))
-    >>> list(corpus(formulations="EpsilonSVR", kernels="RBF", tags="empty-support"))
+    >>> list(corpus(kernels="RBF", losses="plain", intercepts="free", tags="empty-support"))
     ['svr-all-inside-tube-rbf']
     """
     forms = as_names(formulations, "formulations", FORMULATIONS)
@@ -120,6 +119,7 @@ def corpus(
         and case.problem.intercept in intercepts
         and (weighted or case.problem.sample_weight is None)
         and (sparse or not is_sparse(case.problem.X))
+        and (large or not case.has("large"))
         and DIFFICULTIES.index(case.difficulty) <= hardest
         and (not wanted or any(map(case.has, wanted)))
     }
@@ -142,6 +142,11 @@ def _restated(case: Case, formulations: Sequence[str]) -> Case:
     other = {"KernelDual": "PenalizedPrimal", "PenalizedPrimal": "KernelDual"}.get(name)
     if name in formulations or other not in formulations or problem.kernel != svmqp.Linear():
         return case
+    return _stated_as(case, str(other))
+
+
+@cache
+def _stated_as(case: Case, formulation: str) -> Case:
     names = (field.name for field in fields(svmqp.PenalizedPrimal))
-    arguments = {name: getattr(problem, name) for name in names}
-    return replace(case, problem=getattr(svmqp, str(other))(**arguments))
+    arguments = {name: getattr(case.problem, name) for name in names}
+    return replace(case, problem=getattr(svmqp, formulation)(**arguments))

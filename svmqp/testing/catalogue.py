@@ -1,7 +1,6 @@
 """The problems of the corpus. Each function yields (name, difficulty, problem)."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -11,7 +10,18 @@ import scipy.sparse as sp
 import svmqp
 from svmqp import RBF, Linear, Polynomial, Precomputed, Problem
 from svmqp.testing import samples
-from svmqp.testing.samples import Data, blobs, flags, gram, line, moved, points, repeated, series
+from svmqp.testing.samples import (
+    Data,
+    blobs,
+    flags,
+    gram,
+    line,
+    moved,
+    points,
+    repeated,
+    series,
+    with_row,
+)
 
 Entries = Iterator[tuple[str, str, Problem]]
 
@@ -167,38 +177,48 @@ def _nu_forms() -> Entries:
     yield "one-class-kernel-near-constant", "hard", one(FIVE[0], nu=0.33, kernel=RBF(1e-7))
 
 
-def entries() -> Entries:
-    """Every problem: those above, then some of them again with each optional feature."""
-    plain = {
-        name: (difficulty, problem)
-        for family in (_soft_margin, _degenerate, _scales, _regression, _margin_forms, _nu_forms)
-        for name, difficulty, problem in family()
-    }
+def _far_rows() -> Entries:
+    """One row sets the scale of a careless stopping rule, and the others are then left unsolved."""
+    right, wrong = with_row(OVERLAP, [800, 600], 1), with_row(OVERLAP, [80, 60], -1)
+    for kind in ("linear", "rbf"):
+        yield f"far-row-{kind}", "medium", _svc(right, kernel=KERNELS[kind])
+        yield f"far-wrong-row-{kind}", "medium", _svc(wrong, kernel=KERNELS[kind])
+    yield "far-row-poly", "medium", _svc(with_row(OVERLAP, [80, 60], 1), kernel=KERNELS["poly"])
+    yield "far-row-each-side", "medium", _svc(with_row(right, [-500, -900], -1))
+    yield "svr-far-row", "medium", _svr(with_row(PLANE, [60, -40, 30], 2))
+    yield "svr-far-target-rbf", "medium", _svr(with_row(WAVE, [0], 1e5), kernel=RBF(0.5))
+    yield "nu-far-row", "medium", svmqp.NuClassification(*right, nu=0.55)
+    yield "margin-far-row", "medium", svmqp.MaximalMargin(*with_row(APART, [800, 600], 1))
+    yield "far-row-at-1e6", "hard", _svc(with_row(OVERLAP, [8e5, 6e5], 1))
+    yield "far-wrong-row-at-1e4", "hard", _svc(with_row(OVERLAP, [8e3, 6e3], -1))
 
-    def vary(names: str, suffix: str, least: str, change: Any) -> Entries:
-        for name in names.split():
-            difficulty, problem = plain[name]
-            changed = replace(problem, **change(problem))  # type: ignore[type-var]
-            yield f"{name}-{suffix}", least if difficulty == "easy" else difficulty, changed
 
-    def weights(*cycle: float) -> Any:
-        return lambda problem: {"sample_weight": np.resize(cycle, problem.n)}
+def _large() -> Entries:
+    """Well conditioned, but SMO needs thousands of steps and more of K than a small cache holds."""
+    yield "large-linear", "easy", _svc(blobs(2000, 20, 2.0, seed=6), 0.05)
+    yield "large-poly", "easy", _svc(blobs(2000, 8, 2.5, seed=7), 0.25, Polynomial(2, 0.125))
+    yield "large-rbf", "easy", _svc(blobs(2000, 6, 2.0, seed=8), 2, RBF(0.25))
+    yield "large-rare-class-rbf", "easy", _svc(blobs(5000, 4, 3.0, every=10, seed=9), 2, RBF(0.5))
+    plane = samples.plane(2000, 5, 0.3)
+    yield "large-svr-linear", "easy", _svr(plane, 0.25, epsilon=0.25)
+    yield "large-svr-rbf", "easy", _svr(plane, 0.5, RBF(0.25), epsilon=0.25)
+    rows = blobs(2000, 6, 2.0, seed=10)
+    yield "large-nu-rbf", "easy", svmqp.NuClassification(*rows, nu=0.4, kernel=RBF(0.25))
 
-    yield from ((name, *entry) for name, entry in plain.items())
-    names = "overlap-linear overlap-rbf svr-wave-rbf nu-overlap-rbf nu-svr-plane-rbf one-class-rbf"
-    yield from vary(names, "weighted", "easy", weights(1, 2, 0.5, 3, 1))
-    yield from vary(f"{names} overlap-precomputed", "zero-weights", "medium", weights(0, 1, 2))
-    yield from vary(
-        "overlap-linear svr-plane-linear", "wild-weights", "hard", weights(1e-6, 1, 1e6)
-    )
-    names = "binary-features-linear binary-features-rbf row-of-zeros svr-three-points"
-    yield from vary(names, "sparse", "easy", lambda problem: {"X": sp.csr_array(problem.X)})
+
+def _sparse() -> Entries:
     yield "words-sparse", "easy", svmqp.PenalizedPrimal(sp.csr_array(WORDS[0]), WORDS[1])
-    names = (
-        "overlap-linear rare-class-linear wide-linear overlap-rbf row-of-zeros conflicts-linear "
-        "overlap-C-1e5 mixed-units shifted-by-1e3 svr-plane-linear svr-mixed-units"
-    )
-    for loss, intercept in product(("plain", "squared"), ("free", "none", "penalised")):
-        if (loss, intercept) != ("plain", "free"):
-            settings = {"loss": loss, "intercept": intercept}
-            yield from vary(names, f"{loss}-loss-{intercept}-b", "easy", lambda _, s=settings: s)
+
+
+#: Small cases come first, so that a solver's first trials are quick.
+FAMILIES = (
+    _soft_margin,
+    _degenerate,
+    _scales,
+    _regression,
+    _margin_forms,
+    _nu_forms,
+    _far_rows,
+    _sparse,
+    _large,
+)

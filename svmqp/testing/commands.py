@@ -14,9 +14,10 @@ from svmqp.core.errors import InputError, SVMQPError
 from svmqp.testing import processes
 from svmqp.testing.protocols import KNOWN_PROGRAMS, PROTOCOLS
 from svmqp.testing.running import UnreadableAnswer
+from svmqp.testing.tags import LARGE
 
-#: Seconds per case. The cases are tiny, so this is mostly room for a runtime to start.
-TIME_LIMIT = 10.0
+#: Seconds for a small case, which is mostly room for a runtime to start, and for a large one.
+TIME_LIMIT, LARGE_TIME_LIMIT = 10.0, 120.0
 #: The exit code by which a program declines a problem. Automake and Meson use it for "skipped".
 DECLINED = 77
 
@@ -37,8 +38,9 @@ class Command:
     protocol : {"json", "libsvm", "liblinear"}, optional
         svmqp's problem and answer files, or the options, data and model of ``svm-train`` or
         ``liblinear-train``. Programs with those two names are recognised; others get ``"json"``.
-    time_limit : float
+    time_limit : float, optional
         Seconds per problem, after which the program and the processes it started are killed.
+        By default 10, and 120 from 1,000 rows on.
 
     Examples
     --------
@@ -51,7 +53,7 @@ class Command:
     arguments: Sequence[str]
     _: KW_ONLY
     protocol: str | None = None
-    time_limit: float = TIME_LIMIT
+    time_limit: float | None = None
 
     def __post_init__(self) -> None:
         words = list(self.arguments) if isinstance(self.arguments, list | tuple) else []
@@ -73,7 +75,7 @@ class Command:
             raise InputError(message, argument="arguments", value=words)
         usual = KNOWN_PROGRAMS.get(Path(words[0]).stem, "json")
         protocol = checks.choice(self.protocol or usual, "protocol", list(PROTOCOLS))
-        time_limit = checks.number(self.time_limit, "time_limit", above=0)
+        time_limit = checks.time_limit(self.time_limit)
         for name, value in (
             ("arguments", words),
             ("protocol", protocol),
@@ -95,10 +97,12 @@ class Command:
             except InputError as error:
                 raise NotImplementedError(str(error)) from None
             protocol.write(given, problem)
-            finished = processes.run(self._line(options, given, wanted), self.time_limit)
+            seconds = self.time_limit or (TIME_LIMIT if problem.n < LARGE else LARGE_TIME_LIMIT)
+            finished = processes.run(self._line(options, given, wanted), seconds)
+            if finished.code == DECLINED:
+                raise NotImplementedError(finished.describe())
             if finished.code:
-                kind = NotImplementedError if finished.code == DECLINED else ChildProcessError
-                raise kind(finished.describe())
+                raise processes.ProgramError(finished)
             if not wanted.is_file():
                 raise UnreadableAnswer(f"No {wanted.name} was written. {finished.describe()}")
             try:

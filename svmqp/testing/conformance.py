@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import svmqp
-from svmqp.auditing.snippet import to_code
 from svmqp.core.errors import InputError
+from svmqp.io.files import FilePath
 from svmqp.testing.cases import Case, corpus
 from svmqp.testing.commands import Command
+from svmqp.testing.reproduction import kernel_hint, reproduction
 from svmqp.testing.running import (
     Cases,
     Fit,
@@ -16,9 +17,8 @@ from svmqp.testing.running import (
     excuses,
     require_solver,
     score,
-    smallest,
 )
-from svmqp.testing.scorecard import Result, Scorecard
+from svmqp.testing.scorecard import Scorecard
 
 #: What a solver is taken to support unless its author says otherwise: the textbook C-SVC.
 ASSUMED: dict[str, Any] = {
@@ -28,6 +28,7 @@ ASSUMED: dict[str, Any] = {
     "intercepts": ("free",),
     "weighted": False,
     "sparse": False,
+    "large": True,
     "difficulty": "medium",
     "tags": (),
 }
@@ -39,6 +40,7 @@ def check_solver(
     cases: Cases | None = None,
     expected_failures: Mapping[str, str] | None = None,
     tol: float | None = None,
+    baseline: FilePath | None = None,
     shrink: bool = True,
     n_jobs: int | None = None,
     **supports: Any,
@@ -53,13 +55,15 @@ def check_solver(
         From a problem to the keywords of :func:`svmqp.audit` as a dict: ``alpha`` (with
         ``alpha_star`` in regression), ``dual_coef`` or ``w``, and ``b``. It may add a
         ``"warning"``, raise ``NotImplementedError`` to decline a problem, or raise
-        ``TimeoutError`` to give up on one.
+        ``TimeoutError`` to give up on one. Two classes always come to it as −1 and +1.
     cases : cases or problems, optional
         Used in place of the corpus. One with no optimum raises the error of its ``solve()``.
     expected_failures : dict, optional
         From a case's name, or a tag, to the reason why it may fail.
     tol : float, optional
         The audit's tolerance, if not its default.
+    baseline : path, optional
+        A file from :meth:`Scorecard.save`. Only a case that got worse since then is a failure.
     shrink : bool
         Whether the failure that is printed is first made as small as possible.
     n_jobs : int, optional
@@ -67,7 +71,8 @@ def check_solver(
     **supports
         The limits of :func:`corpus`. By default the solver gets ``KernelDual`` with the linear,
         polynomial and RBF kernels, the plain loss, a free intercept, no weights and a dense X, up
-        to medium difficulty. A solver that answers with ``w`` alone gets the linear kernel only.
+        to medium difficulty, large cases included. A solver that answers with ``w`` alone gets the
+        linear kernel only.
 
     Returns
     -------
@@ -91,12 +96,14 @@ def check_solver(
     __tracebackhide__ = True
     require_solver(fit, tol)
     chosen = select(fit, cases, supports)
-    card = score(fit, chosen, tol=tol, expected_failures=expected_failures, n_jobs=n_jobs)
+    card = score(
+        fit, chosen, tol=tol, expected_failures=expected_failures, baseline=baseline, n_jobs=n_jobs
+    )
     if card.verdict == "pass":
         return card
     parts = [card.summary(), str(card).removesuffix(card.summary()).rstrip()]
     if card.failures:
-        parts += [_hint(card), reproduction(fit, card, tol=tol, shrink=shrink)]
+        parts += [kernel_hint(card), reproduction(fit, card, tol=tol, shrink=shrink)]
     error = AssertionError("\n\n".join(filter(None, parts)))
     error.scorecard = card  # type: ignore[attr-defined]
     raise error
@@ -161,26 +168,6 @@ def parametrize_with_cases(
     return pytest.mark.parametrize("check", parameters)
 
 
-def reproduction(
-    fit: Fit, card: Scorecard, *, tol: float | None = None, shrink: bool = True
-) -> str:
-    """One of the scorecard's failures, with code that repeats it. A wrong answer comes first."""
-    result = min(card.failures, key=_priority)
-    rows = result.case.problem.n
-    result = smallest(fit, result, tol) if shrink else result
-    problem, name = result.case.problem, result.case.name
-    shrunk = f", shrunk from {rows} rows to {problem.n}" * (problem.n < rows)
-    setup = [f"fit = svmqp.testing.{fit!r}"] * isinstance(fit, Command)
-    option = "" if tol is None else f", tol={tol!r}"
-    check = f"svmqp.testing.check_solver(fit, cases=problem{option}, shrink=False)"
-    code = "\n".join([to_code(problem), *setup, check])
-    return f"{name}{shrunk}: {result.outcome}. {result.detail}\n\nTo repeat it:\n\n{code}"
-
-
-def _priority(result: Result) -> tuple[bool, bool, int]:
-    return result.outcome == "timed out", result.outcome != "wrong", result.case.problem.n
-
-
 def select(fit: Fit, cases: Cases | None, supports: Mapping[str, Any]) -> list[Case]:
     """The given cases, or else those of the corpus that the solver is said or taken to support."""
     for name in supports.keys() - ASSUMED.keys():
@@ -201,24 +188,12 @@ def select(fit: Fit, cases: Cases | None, supports: Mapping[str, Any]) -> list[C
 def _answers_with_w_alone(fit: Fit, linear: Case, cases: list[Case]) -> bool:
     """Whether the solver is a linear one: it gives no multipliers, even for another kernel."""
 
-    def multipliers(case: Case) -> bool | None:
+    def w_alone(case: Case) -> bool:
         try:
-            answer = fit(case.problem)
-            return any(answer.get(key) is not None for key in ("alpha", "dual_coef"))
+            given = {key for key, value in fit(case.problem).items() if value is not None}
         except (Exception, SystemExit):  # the run itself reports this
-            return None
+            return False
+        return given <= {"w", "b", "warning"}
 
     other = next((case for case in cases if case.problem.kernel != svmqp.Linear()), None)
-    return other is not None and multipliers(linear) is False and multipliers(other) is False
-
-
-def _hint(card: Scorecard) -> str:
-    """A solver that passes with some kernels and mostly fails with the rest may not have those."""
-    failed: dict[str, list[bool]] = {}
-    for result in card.results:
-        failed.setdefault(type(result.case.problem.kernel).__name__, []).append(result.failed)
-    good = [kernel for kernel, flags in failed.items() if not any(flags)]
-    bad = [kernel for kernel, flags in failed.items() if 2 * sum(flags) > len(flags)]
-    if not good or not bad:
-        return ""
-    return f"If the solver has no {' or '.join(bad)} kernel, pass kernels={good}."
+    return other is not None and w_alone(linear) and w_alone(other)

@@ -13,7 +13,8 @@ from svmqp.io.libsvm_answer import orientation, read_libsvm_answer
 from svmqp.io.libsvm_data import number_text, write_libsvm_problem
 from svmqp.io.libsvm_options import LIBLINEAR_SOLVERS, SVM_TYPES, libsvm_options
 from svmqp.io.settings import settings_of
-from svmqp.testing.cases import KERNELS, LOSSES
+from svmqp.testing.cases import KERNELS
+from svmqp.testing.variations import LOSSES
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,30 @@
 """Run a solver on cases, and sort what happens into outcomes."""
 
+import re
+import time
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import svmqp
+from svmqp.auditing.auditor import DEFAULT_TOL
 from svmqp.auditing.shrinking import shrink
 from svmqp.core import checks
 from svmqp.core.errors import InputError, SVMQPError
+from svmqp.formulations.classifier import Classifier
 from svmqp.io.exchange import VECTORS, answer_of
+from svmqp.io.files import FilePath
+from svmqp.testing.baseline import read_baseline
 from svmqp.testing.cases import Case, corpus
-from svmqp.testing.scorecard import Result, Scorecard
+from svmqp.testing.processes import Ends, ProgramError
+from svmqp.testing.results import Result
+from svmqp.testing.scorecard import Scorecard
 from svmqp.testing.tags import TAGS
 
 #: From a problem to the keywords of :func:`svmqp.audit`, and perhaps a ``"warning"``.
@@ -26,12 +37,21 @@ class UnreadableAnswer(SVMQPError):
     """The solver ended without an error, but left no usable answer."""
 
 
+#: The exceptions by which a solver says something other than that it crashed.
+SIGNALS = {
+    NotImplementedError: "unsupported",
+    TimeoutError: "timed out",
+    UnreadableAnswer: "unreadable",
+}
+
+
 def score(
     fit: Fit,
     cases: Cases,
     *,
     tol: float | None = None,
     expected_failures: Mapping[str, str] | None = None,
+    baseline: FilePath | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Scorecard:
@@ -52,45 +72,52 @@ def score(
         raise InputError(message, argument="n_jobs", value=n_jobs)
     chosen = as_cases(cases)
     reasons = excuses(chosen, expected_failures)
-    # A problem without a certified optimum raises here, before the solver can run for ever on it.
-    jobs = [delayed(judge)(fit, case.solution, tol) for case in chosen]
-    verdicts = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    bar = tqdm(verdicts, total=len(chosen), disable=not progress, leave=False, unit="case")
-    return Scorecard(
-        tuple(
-            Result(case, outcome, detail, reason)
-            for (outcome, detail), case, reason in zip(bar, chosen, reasons, strict=True)
-        )
+    tol = DEFAULT_TOL if tol is None else tol
+    before = None if baseline is None else read_baseline(baseline, chosen, tol)
+    for case in chosen:
+        case.solution  # noqa: B018 (raises for want of an optimum, before fit can run for ever)
+    jobs = (delayed(judge)(fit, case, tol) for case in chosen)
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
+    bar = tqdm(results, total=len(chosen), disable=not progress, leave=False, unit="case")
+    excused = (
+        replace(result, case=case, expected=reason)
+        for result, case, reason in zip(bar, chosen, reasons, strict=True)
     )
+    return Scorecard(tuple(excused), before)
 
 
-def judge(
-    fit: Fit, optimum: svmqp.Solution, tol: float | None, *, diagnose: bool = True
-) -> tuple[str, str]:
-    """The outcome of fitting the problem that has this optimum, and its detail."""
-    problem: Any = optimum.problem
+def judge(fit: Fit, case: Case, tol: float | None, *, diagnose: bool = True) -> Result:
+    """Fit one case, and audit the answer."""
+    optimum, began = case.solution, time.perf_counter()
     try:
-        answer = fit(problem)
-    except NotImplementedError as error:
-        return "unsupported", str(error)
-    except TimeoutError as error:
-        return "timed out", str(error)
-    except UnreadableAnswer as error:
-        return "unreadable", str(error)
+        answer = fit(case.problem)
     except (Exception, SystemExit) as error:
-        return "crashed", f"{type(error).__name__}: {error}"
+        seconds = time.perf_counter() - began
+        return replace(_without_answer(case, error), seconds=seconds)
+    result = partial(Result, case, seconds=time.perf_counter() - began)
     try:
-        keywords = _keywords(answer)
-        options = {} if tol is None else {"tol": tol}
-        report = svmqp.audit(problem, **keywords, **options, optimum=optimum, diagnose=diagnose)
+        options = {"tol": tol or DEFAULT_TOL, "optimum": optimum, "diagnose": diagnose}
+        report = svmqp.audit(case.problem, **_keywords(answer), **options)
     except (InputError, UnreadableAnswer) as error:
-        return "unreadable", str(error)
-    detail = "" if report.ok else " ".join([*report.findings[:1], report.diagnosis]).strip()
+        return result("unreadable", str(error))
+    detail = "" if report.ok else " ".join([*report.findings, report.diagnosis]).strip()
     if report.verdict != "fail":
-        return report.verdict, detail
+        return result(report.verdict, detail, report=report)
     if isinstance(answer, Mapping) and answer.get("warning"):
-        return "warned", f"{detail} The solver said: {answer['warning']}"
-    return "wrong", detail
+        return result("warned", f"{detail} The solver said: {answer['warning']}", report=report)
+    return result("wrong", detail, report=report)
+
+
+def _without_answer(case: Case, error: BaseException) -> Result:
+    for kind, outcome in SIGNALS.items():
+        if isinstance(error, kind):
+            return Result(case, outcome, str(error))
+    if isinstance(error, ProgramError):
+        return Result(case, "crashed", str(error), output=str(error.finished.output))
+    ends = Ends()
+    for line in "".join(traceback.format_exception(error)).splitlines():
+        ends.add(line)
+    return Result(case, "crashed", f"{type(error).__name__}: {error}", output=str(ends))
 
 
 def _keywords(answer: Any) -> dict[str, Any]:
@@ -108,16 +135,20 @@ def smallest(fit: Fit, result: Result, tol: float | None) -> Result:
     if result.outcome == "timed out":  # every trial could take the whole time limit
         return result
 
+    def kind(result: Result) -> tuple[str, str]:
+        """The outcome, and of a crash the exception's name or the exit code."""
+        crashed = result.outcome == "crashed"
+        return result.outcome, re.split("[:.]", result.detail)[0] if crashed else ""
+
     def still_fails(problem: svmqp.Problem) -> bool:
-        outcome, detail = judge(fit, problem.solve(), tol, diagnose=False)
-        same_error = outcome != "crashed" or detail.split(":")[0] == result.detail.split(":")[0]
-        return outcome == result.outcome and same_error
+        trial = replace(result.case, problem=problem)
+        return kind(judge(fit, trial, tol, diagnose=False)) == kind(result)
 
     case = replace(result.case, problem=shrink(result.case.problem, still_fails))
-    outcome, detail = judge(fit, case.solution, tol)
-    if outcome != result.outcome:  # the solver is random, and the failure did not come back
-        return result
-    return Result(case, outcome, detail)
+    small = judge(fit, case, tol)
+    return (
+        small if small.outcome == result.outcome else result
+    )  # a random solver may not fail again
 
 
 def require_solver(fit: Any, tol: Any) -> None:
@@ -137,10 +168,18 @@ def as_cases(cases: Cases) -> list[Case]:
             message = f"cases must hold cases or problems, not {item!r}."
             raise InputError(message, argument="cases", value=item)
         label = name if isinstance(name, str) else f"problem-{name}"
-        chosen.append(item if isinstance(item, Case) else Case(label, item))
+        chosen.append(_with_signs(item if isinstance(item, Case) else Case(label, item)))
     if not chosen:
         raise InputError("No case is within these limits, so nothing would be tested.")
     return chosen
+
+
+def _with_signs(case: Case) -> Case:
+    """The case with its two classes as −1 and +1, which is all that a solver need expect."""
+    problem = case.problem
+    if not isinstance(problem, Classifier) or np.array_equal(problem.classes, [-1, 1]):
+        return case
+    return replace(case, problem=replace(problem, X=problem.rows, y=problem.signs))  # type: ignore[type-var]
 
 
 def excuses(cases: list[Case], expected: Mapping[str, str] | None) -> list[str | None]:

@@ -1,4 +1,4 @@
-"""The small data sets that the corpus is built on.
+"""The data sets that the corpus is built on.
 
 They come from ``RandomState``, whose stream NumPy never changes, and are rounded to two decimals.
 So they are the same on every machine, and survive any file format that keeps eight digits.
@@ -76,6 +76,11 @@ def repeated(data: Data, count: int, *, flip: bool = False, apart: float = 0.0) 
     X, y = data
     copies = moved((X[:count], y), shift=apart)[0]
     return np.r_[X, copies], np.r_[y, -y[:count] if flip else y[:count]]
+
+
+def with_row(data: Data, row: list[float], target: float) -> Data:
+    """The same data and one more row."""
+    return np.r_[data[0], [row]], np.r_[data[1], target]
 
 
 def gram(data: Data) -> Data:

@@ -7,53 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmqp.core.printing import printable
-from svmqp.testing.cases import DIFFICULTIES, Case
+from svmqp.io.exchange import to_json
+from svmqp.io.files import FilePath, write_atomically
+from svmqp.testing.baseline import FORMAT, VERSION, Baseline, change, comparison
+from svmqp.testing.cases import DIFFICULTIES
+from svmqp.testing.results import OUTCOMES, Result
 from svmqp.testing.tags import TAGS
 
-#: Every outcome, with its meaning.
-OUTCOMES = {
-    "pass": "the answer is optimal, to the tolerance",
-    "wrong": "the solver reported success, and the answer is not optimal",
-    "warned": "the answer is not optimal, and the solver warned",
-    "timed out": "the solver gave no answer within its limit",
-    "crashed": "the solver raised an exception, or exited with an error",
-    "unreadable": "the answer is missing or malformed",
-    "undecided": "the audit could not judge the answer",
-    "unsupported": "the solver declined the problem",
-}
-VERSION = 1
 #: Failures listed by name in the text. The JSON has them all.
 LISTED = 20
-
-
-@dataclass(frozen=True)
-class Result:
-    """What a solver did on one case.
-
-    Attributes
-    ----------
-    case : Case
-    outcome : str
-        A key of :data:`OUTCOMES`.
-    detail : str
-        The audit's diagnosis, or the error.
-    expected : str or None
-        The author's reason, if the case is listed as an expected failure.
-    """
-
-    case: Case
-    outcome: str
-    detail: str = ""
-    expected: str | None = None
-
-    @property
-    def failed(self) -> bool:
-        """Whether the solver took the case and did not pass it, expectedly or not."""
-        return self.outcome not in ("pass", "unsupported")
-
-    @printable
-    def __str__(self) -> str:
-        return f"{self.case.name}: {self.outcome}. {self.detail}".rstrip()
+#: Fewer failures than this share a cause by chance.
+SEVERAL = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +25,7 @@ class Scorecard:
     """A solver's results, one per case. ``print`` it for a table."""
 
     results: tuple[Result, ...]
+    baseline: Baseline | None = None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -69,8 +34,26 @@ class Scorecard:
 
     @property
     def failures(self) -> list[Result]:
-        """The failures that were not expected."""
-        return [r for r in self.results if r.failed and r.expected is None]
+        """The failures that were not expected. With a baseline, the results that got worse."""
+        unexcused = [result for result in self.results if result.expected is None]
+        if self.baseline is None:
+            return [result for result in unexcused if result.failed]
+        return [result for result in unexcused if change(result, self.baseline) == "worse"]
+
+    @property
+    def common_cause(self) -> str | None:
+        """In words, the one cause of most of the failures, if there is one."""
+        failures = self.failures
+        for cause, count in Counter(c for r in failures for c in r.causes).most_common(1):
+            if count >= SEVERAL and 2 * count > len(failures):
+                example = next(result for result in failures if cause in result.causes)
+                lead = f"{count} of the {len(failures)} failures"
+                if example.report is None:
+                    return f"{lead} end in the same way. {example}"
+                words = next(c.words for c in example.report.explanations if c.name == cause)
+                words = words.removeprefix("Or else: ")
+                return f"{lead} have one diagnosis, {cause}. In {example.case.name}: {words}"
+        return None
 
     @property
     def verdict(self) -> str:
@@ -82,19 +65,16 @@ class Scorecard:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain values for JSON."""
-        cases = [
-            {
-                "name": result.case.name,
-                "difficulty": result.case.difficulty,
-                "tags": list(result.case.tags),
-                "outcome": result.outcome,
-                "detail": result.detail,
-                "expected_failure": result.expected,
-            }
-            for result in self.results
-        ]
-        head = {"format": "svmqp-scorecard", "version": VERSION, "verdict": self.verdict}
-        return {**head, "counts": self.counts, "cases": cases}
+        cases = [result.to_dict() for result in self.results]
+        if self.baseline is not None:
+            for case, result in zip(cases, self.results, strict=True):
+                case["change"] = change(result, self.baseline)
+        head = {"format": FORMAT, "version": VERSION, "verdict": self.verdict}
+        return {**head, "counts": self.counts, "common_cause": self.common_cause, "cases": cases}
+
+    def save(self, path: FilePath) -> None:
+        """Write :meth:`to_dict` as JSON, which a later run can take as its ``baseline``."""
+        write_atomically(path, to_json(self.to_dict()) + "\n")
 
     def table(self) -> str:
         """The outcomes that occurred, counted by difficulty and by tag."""
@@ -117,8 +97,10 @@ class Scorecard:
     def summary(self) -> str:
         """The verdict and the counts, in one line."""
         parts = [f"{count} {outcome}" for outcome, count in self.counts.items() if count]
-        expected = sum(result.failed for result in self.results) - len(self.failures)
+        expected = sum(result.failed and result.expected is not None for result in self.results)
         note = f" ({expected} of the failures expected)" * bool(expected)
+        if self.baseline is not None:
+            note += f"; {len(self.failures) or 'none'} worse than the baseline"
         return f"{self.verdict.upper()}: of {len(self.results)} cases, {', '.join(parts)}{note}."
 
     @printable
@@ -129,7 +111,9 @@ class Scorecard:
             r.case.name for r in self.results if r.outcome == "pass" and r.expected is not None
         ]
         listed += [f"Expected to fail, but passed: {', '.join(stale)}"] * bool(stale)
-        return "\n\n".join(filter(None, [self.table(), "\n".join(listed), self.summary()]))
+        changes = None if self.baseline is None else comparison(self.results, self.baseline)
+        parts = [self.table(), "\n".join(listed), self.common_cause, changes, self.summary()]
+        return "\n\n".join(filter(None, parts))
 
     def __repr__(self) -> str:
         return f"<Scorecard {self.summary()}>"

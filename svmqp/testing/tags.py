@@ -13,6 +13,10 @@ from svmqp.core.duplicates import duplicate_groups
 BAD_SCALE = 300.0
 #: Grid searches seldom go beyond this factor either side of C = 1.
 EXTREME_C = 1e4
+#: A row is far if it is this many times as far from the median row as nine in ten are.
+FAR = 20.0
+#: From this many rows on, a case tests a solver's iteration limit and its cache.
+LARGE = 1000
 #: Differences below this share of their terms are rounding.
 TIE = 1e-9
 
@@ -31,6 +35,13 @@ def _badly_scaled(problem: Any) -> bool:
     )
 
 
+def _has_far_rows(problem: Any) -> bool:
+    tables = [dense(problem.X)] if _has_features(problem) else []
+    tables += [problem.y[:, None]] if len(problem.sides) == 2 else []
+    distances = [np.linalg.norm(table - np.median(table, axis=0), axis=1) for table in tables]
+    return any(0 < FAR * np.quantile(d, 0.9, method="lower") < d.max() for d in distances)
+
+
 def _alpha_varies(solution: Solution) -> bool:
     low, high = solution.alpha_bounds()
     return bool(np.any(high - low > TIE * np.abs(solution.dual_coef).max()))
@@ -45,6 +56,8 @@ OF_PROBLEM: dict[str, Callable[[Any], Any]] = {
     "bad-scaling": _badly_scaled,
     "extreme-C": lambda p: not 1 / EXTREME_C < getattr(p, "C", 1) < EXTREME_C,
     "wide": lambda p: _has_features(p) and p.X.shape[1] > p.n,
+    "large": lambda p: p.n >= LARGE,
+    "far-rows": _has_far_rows,
     "duplicate-rows": lambda p: duplicate_groups(p.X).max() + 1 < p.n,
     "weights": lambda p: p.sample_weight is not None,
     "zero-weights": lambda p: not p.weights.all(),

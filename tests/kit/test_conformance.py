@@ -111,6 +111,8 @@ def test_jobs_change_no_result():
     cases = corpus(formulations="KernelDual", tags="wide", losses="plain", intercepts="free")
     with joblib.parallel_config("threading"):  # processes take seconds to start
         serial, parallel = (score(careless_of_width, cases, n_jobs=n).to_dict() for n in (1, 2))
+    for case in (*serial["cases"], *parallel["cases"]):
+        del case["seconds"]
     assert serial == parallel
     assert serial["counts"]["wrong"] == len(cases)
 

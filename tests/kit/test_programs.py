@@ -125,9 +125,10 @@ def test_check_fails_a_loose_svm_train_with_code_that_repeats_it():
 
 @needs("liblinear-train")
 def test_check_passes_the_real_liblinear():
-    result = svmqp_command("check", "--difficulty", "easy", "--", "liblinear-train", "-e", "1e-8")
+    limits = ["--difficulty", "easy", "--no-large"]
+    result = svmqp_command("check", *limits, "--", "liblinear-train", "-e", "1e-8")
     assert result.exit_code == 0
-    assert "PASS: of 16 cases, 16 pass." in result.stdout
+    assert "PASS: of 68 cases, 68 pass." in result.stdout
 
 
 @pytest.mark.parametrize("protocol", ["libsvm", "liblinear"])

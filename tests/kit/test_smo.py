@@ -59,7 +59,7 @@ def variant(*edits):
 
 
 def test_the_tutorial_passes():
-    card = check_solver(variant(), weighted=True)
+    card = check_solver(variant(), weighted=True, large=False)
     assert card.counts["pass"] == len(card.results) > 60
 
 
@@ -70,8 +70,54 @@ def test_each_bug_is_caught_as_a_wrong_answer(bug, monkeypatch):
     monkeypatch.setattr(svmqp, "audit", lambda *a, **k: audit(*a, **k | {"diagnose": False}))
     fit = variant(BUGS[bug], ("MAX_STEPS = 100_000", "MAX_STEPS = 500"))
     with pytest.raises(AssertionError) as failure:
-        check_solver(fit, weighted=True, shrink=False)
+        check_solver(fit, weighted=True, large=False, shrink=False)
     assert failure.value.scorecard.counts["wrong"]
+
+
+class RowCache:
+    """K, of which only a few hundred rows are kept. A broken one forgets what it has evicted."""
+
+    def __init__(self, problem, broken):
+        self.X, self.kernel, self.broken = problem.X, problem.kernel, broken
+        self.rows, self.slots, self.owners, self.next = np.empty((256, problem.n)), {}, {}, 0
+        blocks = np.array_split(self.X, problem.n // 100 + 1)
+        self.own = np.concatenate([self.kernel(block, block).diagonal() for block in blocks])
+
+    def diagonal(self):
+        return self.own
+
+    def __getitem__(self, i):
+        if isinstance(i, tuple):
+            return self[i[0]][i[1]]
+        if i not in self.slots:
+            slot, self.next = self.next, (self.next + 1) % len(self.rows)
+            if slot in self.owners and not self.broken:
+                del self.slots[self.owners[slot]]
+            self.slots[i], self.owners[slot] = slot, i
+            self.rows[slot] = self.kernel(self.X[[i]], self.X)[0]
+        return self.rows[self.slots[i]].copy()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("fault", ["a silent limit of 1,000 steps", "a full cache"])
+def test_only_the_large_cases_catch(fault, monkeypatch):
+    def solver(limit=False, broken=False):
+        edits = [("TOLERANCE = 1e-9", "TOLERANCE = 1e-6"), (GRAM, "K = cache(problem)")]
+        edits += [("<= TOLERANCE:", "<= TOLERANCE or _ == 1000:")] if limit else []
+        fit = variant(*edits, ("MAX_STEPS = 100_000", "MAX_STEPS = 10_000"))
+        fit.__globals__["cache"] = lambda problem: RowCache(problem, broken)
+        return fit
+
+    audit = svmqp.audit
+    monkeypatch.setattr(svmqp, "audit", lambda *a, **k: audit(*a, **k | {"diagnose": False}))
+    with pytest.raises(AssertionError) as failure:
+        check_solver(solver(limit="limit" in fault, broken="cache" in fault), kernels="RBF")
+    failed = [result.case.name for result in failure.value.scorecard.failures]
+    assert failed == ["large-rbf", "large-rare-class-rbf"]
+    code, namespace = str(failure.value).partition("To repeat it:")[2], {"fit": solver()}
+    exec(code, namespace)  # which the solver passes without its fault
+    assert len(code) < 300
+    assert namespace["problem"].n >= 2000
 
 
 def test_a_failure_is_shrunk_to_code_that_repeats_it():
@@ -87,7 +133,7 @@ def test_a_failure_is_shrunk_to_code_that_repeats_it():
 
 @pytest.mark.parametrize("end", [0, 1])
 def test_either_end_of_the_interval_of_b_passes_and_beyond_it_fails(end):
-    cases = corpus(formulations=("KernelDual", "EpsilonSVR"), tags="b-interval")
+    cases = corpus(formulations=("KernelDual", "EpsilonSVR"), losses="plain", tags="b-interval")
 
     def fit(problem, beyond=0.0):
         solution = problem.solve()

@@ -11,7 +11,7 @@ import svmqp
 from svmqp.testing import corpus
 
 X, Y = [[0, 0], [1, 2], [3, 1]], ["no", "no", "yes"]
-EASY = corpus(difficulty="easy")
+EASY = corpus(difficulty="easy", large=False)
 #: One case for each formulation, loss and intercept.
 KINDS = {(type(c.problem), c.problem.loss, c.problem.intercept): name for name, c in EASY.items()}
 
