@@ -119,8 +119,8 @@ def corpus(
         return
     width = max(len(case.name) for case in cases)
     for case in cases:
-        line = f"{case.name:<{width}}  {case.difficulty:<6}  {case.problem}  {' '.join(case.tags)}"
-        typer.echo(line.rstrip())
+        cells = [case.name.ljust(width), case.difficulty.ljust(6), repr(case.problem)]
+        typer.echo("  ".join([*cells, " ".join(case.tags)]).rstrip())
 
 
 def _limits(*values: Any) -> dict[str, Any]:

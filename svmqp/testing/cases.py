@@ -48,7 +48,7 @@ class Case:
 
     @cached_property
     def proof(self) -> "Proof":
-        """Rigorous bounds on that optimum. Every case of the corpus has them."""
+        """Rigorous bounds on that optimum. Every case of the corpus but the large has them."""
         return self.solution.prove()
 
     @cached_property

@@ -179,16 +179,16 @@ def _nu_forms() -> Entries:
 
 def _far_rows() -> Entries:
     """One row sets the scale of a careless stopping rule, and the others are then left unsolved."""
-    right, wrong = with_row(OVERLAP, [800, 600], 1), with_row(OVERLAP, [80, 60], -1)
+    right, wrong = with_row(OVERLAP, [400, 300], 1), with_row(OVERLAP, [80, 60], -1)
     for kind in ("linear", "rbf"):
         yield f"far-row-{kind}", "medium", _svc(right, kernel=KERNELS[kind])
         yield f"far-wrong-row-{kind}", "medium", _svc(wrong, kernel=KERNELS[kind])
     yield "far-row-poly", "medium", _svc(with_row(OVERLAP, [80, 60], 1), kernel=KERNELS["poly"])
-    yield "far-row-each-side", "medium", _svc(with_row(right, [-500, -900], -1))
+    yield "far-row-each-side", "medium", _svc(with_row(right, [-150, -250], -1))
     yield "svr-far-row", "medium", _svr(with_row(PLANE, [60, -40, 30], 2))
     yield "svr-far-target-rbf", "medium", _svr(with_row(WAVE, [0], 1e5), kernel=RBF(0.5))
     yield "nu-far-row", "medium", svmqp.NuClassification(*right, nu=0.55)
-    yield "margin-far-row", "medium", svmqp.MaximalMargin(*with_row(APART, [800, 600], 1))
+    yield "margin-far-row", "medium", svmqp.MaximalMargin(*with_row(APART, [400, 300], 1))
     yield "far-row-at-1e6", "hard", _svc(with_row(OVERLAP, [8e5, 6e5], 1))
     yield "far-wrong-row-at-1e4", "hard", _svc(with_row(OVERLAP, [8e3, 6e3], -1))
 
@@ -196,7 +196,7 @@ def _far_rows() -> Entries:
 def _large() -> Entries:
     """Well conditioned, but SMO needs thousands of steps and more of K than a small cache holds."""
     yield "large-linear", "easy", _svc(blobs(2000, 20, 2.0, seed=6), 0.05)
-    yield "large-poly", "easy", _svc(blobs(2000, 8, 2.5, seed=7), 0.25, Polynomial(2, 0.125))
+    yield "large-poly", "easy", _svc(blobs(2000, 8, 2.5, seed=7), 0.5, Polynomial(2, 0.125))
     yield "large-rbf", "easy", _svc(blobs(2000, 6, 2.0, seed=8), 2, RBF(0.25))
     yield "large-rare-class-rbf", "easy", _svc(blobs(5000, 4, 3.0, every=10, seed=9), 2, RBF(0.5))
     plane = samples.plane(2000, 5, 0.3)

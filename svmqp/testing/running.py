@@ -96,7 +96,11 @@ def judge(fit: Fit, case: Case, tol: float | None, *, diagnose: bool = True) -> 
         return replace(_without_answer(case, error), seconds=seconds)
     result = partial(Result, case, seconds=time.perf_counter() - began)
     try:
-        options = {"tol": tol or DEFAULT_TOL, "optimum": optimum, "diagnose": diagnose}
+        options: dict[str, Any] = {
+            "tol": tol or DEFAULT_TOL,
+            "optimum": optimum,
+            "diagnose": diagnose,
+        }
         report = svmqp.audit(case.problem, **_keywords(answer), **options)
     except (InputError, UnreadableAnswer) as error:
         return result("unreadable", str(error))

@@ -11,7 +11,8 @@ from hypothesis.extra.numpy import arrays
 
 import svmqp
 from svmqp.core.arrays import Floats
-from svmqp.testing.cases import FORMULATIONS, INTERCEPTS, KERNELS, LOSSES, Names, as_names
+from svmqp.testing.cases import FORMULATIONS, KERNELS, Names, as_names
+from svmqp.testing.variations import INTERCEPTS, LOSSES
 
 __all__ = ["FORMULATIONS", "INTERCEPTS", "KERNELS", "LOSSES", "features", "labels", "problems"]
 

@@ -155,8 +155,10 @@ def test_exit_codes(options, code, exit_code, words):
 
 
 def test_corpus_lists_and_exports(tmp_path):
-    limits = ["--kernel", "rbf,poly", "--tag", "empty-support"]
-    assert svmqp_command("corpus", *limits).stdout.startswith("svr-all-inside-tube-rbf  medium")
+    limits = ["--kernel", "rbf,poly", "--tag", "empty-support", "--loss", "plain"]
+    limits += ["--intercept", "free"]
+    (line,) = svmqp_command("corpus", *limits).stdout.splitlines()
+    assert line.startswith("svr-all-inside-tube-rbf  medium")
     assert svmqp_command("corpus", tmp_path, *limits).exit_code == 0
     assert (tmp_path / "svr-all-inside-tube-rbf.problem.json").exists()
     assert svmqp_command("corpus", tmp_path, *limits).exit_code == 2
