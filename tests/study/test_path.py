@@ -1,15 +1,17 @@
 import math
 import pickle
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris
 
 import svmqp
 from benchmarks.datasets import load
 from svmqp.testing import strategies
+from tests.memory import peak_bytes
 from tests.study.paths import assert_exact, assert_optimal_at
 
 LINE = svmqp.KernelDual([[-2], [-1], [1], [2]], [0, 0, 1, 1])
@@ -128,3 +130,31 @@ def test_a_path_pickles(iris_path):
 def test_refusals_name_the_cause(problem, options, words):
     with pytest.raises((svmqp.InputError, svmqp.TooLargeError), match=words):
         svmqp.solution_path(problem, **options)
+
+
+def test_the_default_range_ends_where_rounding_would_break_the_path():
+    problem = svmqp.PenalizedPrimal(*load_breast_cancer(return_X_y=True))
+    path = svmqp.solution_path(problem)
+    assert 10 < path.C_max < 1000
+    assert path.breakpoints[-1] < path.C_max
+    assert not path.complete
+    for C in (1.0, path.C_max, 1000.0):
+        solution = replace(problem, C=C).solve()
+        assert path.at(C=C).objective == pytest.approx(solution.objective, rel=1e-9)
+        if C <= path.C_max:
+            assert path.budget(C) == pytest.approx(solution.budget, rel=1e-6)
+    with pytest.raises(svmqp.NotCertifiedError, match=r"at C = .* Lower C_max"):
+        svmqp.solution_path(problem, C_max=1000)
+
+
+def test_a_path_that_rounding_hides_from_its_start_is_refused():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(svmqp.NotCertifiedError, match="Scale the features"):
+        svmqp.solution_path(svmqp.KernelDual(1e8 * X[50:], y[50:]))
+
+
+def test_a_path_takes_little_more_memory_than_its_multipliers():
+    X, noise = np.split(np.random.default_rng(0).normal(size=(500, 6)), [5], axis=1)
+    problem = svmqp.KernelDual(X, X[:, 0] > noise[:, 0], kernel=svmqp.RBF(0.2))
+    multipliers = 8 * problem.n * len(svmqp.solution_path(problem).breakpoints)
+    assert peak_bytes(lambda: svmqp.solution_path(problem)) < 6 * multipliers  # K and a batch

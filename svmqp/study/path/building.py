@@ -1,12 +1,10 @@
 """Start the path from a certified optimum, trace it, check it and record it."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, largest
 from svmqp.core.canonical import Canonical
 from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
 from svmqp.core.monitor import watching
@@ -18,13 +16,16 @@ from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 from svmqp.formulations.slack_budget import SlackBudget
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.study.path import checking
+from svmqp.study.path.knots import knots
+from svmqp.study.path.ledger import Ledger
 from svmqp.study.path.record import Family, Path
-from svmqp.study.path.roles import SHORTEST, events
-from svmqp.study.path.tracing import Leg, trace
+from svmqp.study.path.roles import SHORTEST
+from svmqp.study.path.tracing import trace
 
-#: The path holds a few numbers per row and breakpoint, and has a few breakpoints per row.
+#: The path holds a number per row and breakpoint, and has a few breakpoints per row.
 MAX_ROWS = 4000
+#: Where the path ends by default, unless rounding ends it sooner.
+USUAL_END = 1e3
 #: Targets closer than this share of their spread are equal but for rounding.
 SAME_TARGET = 1e-9
 
@@ -33,7 +34,7 @@ def solution_path(
     problem: Problem,
     *,
     C_min: float = 1e-3,
-    C_max: float = 1e3,
+    C_max: float | None = None,
     time_limit: float | None = None,
     progress: bool = False,
 ) -> Path:
@@ -45,14 +46,16 @@ def solution_path(
         It gives the data, the kernel, the weights and the intercept; its own C or budget is
         not used. The loss must be plain, and there may be up to 4,000 rows.
     C_min, C_max : float
-        The range. ``C_min`` may be 0 and ``C_max`` may be ``inf``.
+        The range. ``C_min`` may be 0 and ``C_max`` may be ``inf``. Without ``C_max`` the path goes
+        to 1,000, or as far as it passes its checks, and its own ``C_max`` says where it ends.
     time_limit, progress
         As for ``solve``.
 
     Raises
     ------
     NotCertifiedError
-        If C grows so large that rounding hides the path. The message says where.
+        If rounding hides the path below the ``C_max`` that was given, or from its start. The
+        message says where.
 
     Examples
     --------
@@ -64,25 +67,30 @@ def solution_path(
     """
     family = _family(problem)
     C_min = checks.number(C_min, "C_min", at_least=0)
-    C_max = checks.number(C_max, "C_max", above=C_min, infinite=True)
+    end = checks.number(USUAL_END if C_max is None else C_max, "C_max", above=C_min, infinite=True)
     time_limit = checks.time_limit(time_limit)
     if family.n > MAX_ROWS:
         route = "Solve at each C that you need, with solve(start=previous)"
         message = f"The path is limited to {MAX_ROWS:,} rows, and X has {family.n:,}. {route}."
-        raise TooLargeError(message, needed=8 * 10 * family.n**2, route=route)
+        raise TooLargeError(message, needed=8 * 6 * family.n**2, route=route)
     unit = family.reduction.canonical(family.space())
-    C = C_min or min(_first_leg(unit), C_max / 2)
+    C = C_min or min(_first_leg(unit), end / 2)
     start = replace(family, C=C).solve(time_limit=time_limit)
     with watching(time_limit, progress), serial_blas():
         v = family.reduction.to_variables(start.point.alpha)
+        values = start.assessment.f - (start.point.b if unit.box.spans else 0.0)
+        ledger = Ledger(unit, family.space(), from_zero=not C_min)
         try:
-            walk = trace(
-                unit, C, v, start.assessment.f - (start.point.b if unit.box.spans else 0.0), C_max
-            )
-            return _record(family, unit, list(walk), C_min, C_max)
+            ledger.follow(knots(unit, trace(unit, C, v, values, end), end))
         except Stalled as stop:
-            remedy = "Lower C_max, or scale the features"
-            raise NotCertifiedError.because(str(stop), remedy) from None
+            reached = max(ledger.C, default=C)
+            if reached <= C * (1 + SHORTEST):
+                raise NotCertifiedError.because(str(stop), "Scale the features") from None
+            if C_max is not None:
+                remedy = "Lower C_max or leave it out, or scale the features"
+                raise NotCertifiedError.because(str(stop), remedy) from None
+            end = reached
+    return _record(family, ledger, C_min, end)
 
 
 def _family(problem: Problem) -> Family:
@@ -113,52 +121,7 @@ def _first_leg(problem: Canonical) -> float:
     return float(gap / (8 * reach.max() * (reach @ box.cap) or 1.0))
 
 
-def _record(family: Family, unit: Canonical, legs: list[Leg], C_min: float, C_max: float) -> Path:
-    last, box = legs[-1], unit.box
-    # An event that rounding put just inside the range, at its very end, starts no leg.
-    if len(legs) > 1 and last.start >= C_max * (1 - SHORTEST):
-        legs, last = legs[:-1], legs[-2]
-    complete = last.end == math.inf
-    if complete:
-        try:
-            checking.require_still(unit, last.dv, last.start)
-        except Stalled:
-            if C_max == math.inf or _noise(last, C_max) > checking.PATH_TOL * unit.unit():
-                raise
-            complete = False
-    # A leg that is known to go on for ever needs no far end, where rounding would swamp f.
-    end = min(2 * last.start, C_max) if complete else C_max
-    C = np.array([*(leg.start for leg in legs), end])
-    V = np.array([*(leg.v for leg in legs), last.v + (end - last.start) * last.dv])
-    U = np.array([unit.coef(v) for v in V])
-    values = checking.products(family.space(), U)  # a new space, which the tracer never saw
-    checking.require_optimal(unit, C, V, values)
-
-    # The slack and ‖w‖² come from the traced residuals, which stay put exactly where f does.
-    residuals = [*(leg.r for leg in legs), last.r + (end - last.start) * last.dr]
-    checking.require_traced(unit, C, residuals, values)
-    budget = np.array([np.maximum(box.lo * r, box.hi * r).sum() for r in residuals])
-    norms = np.einsum("ij,ij->i", U, values).clip(0)
-    if _is_flat(unit, V[0], values[0]):
-        norms[0] = 0.0
-    for k, leg in enumerate(legs):
-        if not leg.dr.any():
-            budget[k + 1], norms[k + 1] = budget[k], norms[k]
-    if not C_min:
-        # On the first leg v is proportional to C, and the slack falls at the rate ‖w‖²/C².
-        first = budget[0] + norms[0] / C[0]
-        C, U = np.append(0.0, C), np.vstack([np.zeros(family.n), U])
-        budget, norms = np.append(first, budget), np.append(0.0, norms)
-    budget = np.minimum.accumulate(budget)
-    return Path(
-        family, C_min, C_max, events(unit, legs), complete, C, U, budget, norms, solution_path
-    )
-
-
-def _noise(leg: Leg, C: float) -> float:
-    return 16 * EPS * C * largest(leg.terms)
-
-
-def _is_flat(problem: Canonical, v: Floats, values: Floats) -> bool:
-    """Whether w is 0 but for rounding."""
-    return bool((np.abs(values) <= 64 * EPS * problem.space.terms(problem.coef(v), None)).all())
+def _record(family: Family, ledger: Ledger, C_min: float, C_max: float) -> Path:
+    budget = np.minimum.accumulate(ledger.budget)
+    kept = np.array(ledger.C), ledger.u, budget, np.array(ledger.norms)
+    return Path(family, C_min, C_max, tuple(ledger.events), ledger.complete, *kept, solution_path)

@@ -1,11 +1,12 @@
 """Check a traced path against the KKT conditions, from the kernel and the multipliers alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from svmqp.core.arrays import TINY, Floats, largest, median, typical
+from svmqp.core.arrays import TINY, Floats, largest, typical
 from svmqp.core.canonical import Canonical
 from svmqp.core.space import Space
-from svmqp.core.threads import chunks
 from svmqp.core.units import TERM_SHARE
 from svmqp.kernels.features import Features
 from svmqp.solvers.normal_equations import Stalled
@@ -13,45 +14,39 @@ from svmqp.study.path.tracing import STILL
 
 #: The KKT violation that a path may have anywhere, in units of the margin or of the targets.
 PATH_TOL = 1e-7
-#: Knots whose decision values are computed in one product.
-BATCH = 256
 
 
-def products(space: Space, U: Floats) -> Floats:
-    """Ku for each row u of U."""
+def products(space: Space) -> Callable[[Floats], Floats]:
+    """The function that gives Ku for each row u of a matrix."""
     if isinstance(space, Features):
-        parts = [(U[rows] @ space.X) @ space.X.T for rows in chunks(len(U), BATCH)]
-        return np.vstack(parts)
+        return lambda U: np.asarray((U @ space.X) @ space.X.T)
     everyone = np.arange(space.n)
-    return U @ space.block(everyone, everyone)
+    K = space.block(everyone, everyone)
+    return lambda U: U @ K
 
 
-def require_optimal(problem: Canonical, C: Floats, V: Floats, values: Floats) -> None:
-    """Raise unless the conditions hold at each knot and halfway to the next.
+def errors(problem: Canonical, C: Floats, V: Floats, residuals: Floats, values: Floats) -> Floats:
+    """For each knot, the worst violation there and halfway from the knot before.
 
     Halfway, every variable that is ever free on the leg is free. The residuals are linear along
     it, so the conditions then hold on the whole leg.
     """
-    for span in chunks(len(C), BATCH):
-        knots = [part[span.start : span.stop + 1] for part in (C, V, values)]
-        for at, v, f in (knots, [(part[1:] + part[:-1]) / 2 for part in knots]):
-            _require_small(_errors(problem, at, v, f), at)
+    at_knots = np.maximum(_errors(problem, C, V, values), _drift(problem, residuals, values))
+    halfway = _errors(problem, *((part[1:] + part[:-1]) / 2 for part in (C, V, values)))
+    return np.asarray(np.maximum(at_knots, np.append(0.0, halfway)))
 
 
-def require_traced(problem: Canonical, C: Floats, residuals: list[Floats], values: Floats) -> None:
-    """Raise unless the residuals that the tracer carried along are t − f, for some one b."""
-    errors = np.empty(len(C))
-    for k, (traced, f) in enumerate(zip(residuals, values, strict=True)):
-        b = problem.box.t - f[problem.rows] - traced
-        drift = b - (median(b) if problem.box.spans else 0.0)
-        errors[k] = largest(drift / (problem.unit() + np.abs(traced)))
-    _require_small(errors, C)
+def require_small(error: float, C: float) -> None:
+    if not error <= PATH_TOL:
+        raise Stalled(f"at C = {C:.6g} the path misses the conditions by {error:.1e}")
 
 
-def _require_small(errors: Floats, C: Floats) -> None:
-    if (failed := np.flatnonzero(~(errors <= PATH_TOL))).size:
-        error, where = errors[failed[0]], C[failed[0]]
-        raise Stalled(f"at C = {where:.6g} the path misses the conditions by {error:.1e}")
+def _drift(problem: Canonical, residuals: Floats, values: Floats) -> Floats:
+    """How far the residuals that the tracer carried along are from t − f, for some one b."""
+    b = problem.box.t - values[:, problem.rows] - residuals
+    if problem.box.spans:
+        b -= np.median(b, axis=1, keepdims=True)
+    return np.asarray((np.abs(b) / (problem.unit() + np.abs(residuals))).max(axis=1))
 
 
 def _errors(problem: Canonical, C: Floats, V: Floats, values: Floats) -> Floats:

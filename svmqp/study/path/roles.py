@@ -5,6 +5,7 @@ Roles do not, so breakpoints are read from them.
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from svmqp.certificate import DEFAULT_TOL
 from svmqp.core.canonical import Canonical
 from svmqp.solution import ROLES
 from svmqp.study.path.tracing import NOISE, STILL, Leg
+
+#: Each variable's index in ``ROLES``.
+Roles: TypeAlias = NDArray[np.int8]
 
 #: A leg shorter than this share of C lies between events that only rounding set apart.
 SHORTEST = 1e-9
@@ -30,26 +34,21 @@ class Event:
     after: str
 
 
-def events(problem: Canonical, legs: list[Leg]) -> tuple[Event, ...]:
-    """Every change of role from one leg to the next, in order of C and then of row."""
-    found: list[Event] = []
-    unit, last, C = problem.unit(), None, 0.0
-    for leg in legs:
-        if leg.end - leg.start <= SHORTEST * leg.start:
-            continue
-        now = _roles(problem, leg, unit)
-        if last is not None:
-            # In regression a row has two variables. At most one is not satisfied, unless ε = 0.
-            for row in sorted(set(problem.rows[now != last].tolist())):
-                own = problem.rows == row
-                found.append(Event(C, row, ROLES[last[own].min()], ROLES[now[own].min()]))
-        last, C = now, float(leg.end)
-    return tuple(found)
+def changes(problem: Canonical, C: float, last: Roles, now: Roles) -> list[Event]:
+    """Every change of role from one leg to the next, in order of row."""
+    found = []
+    # In regression a row has two variables. At most one is not satisfied, unless ε = 0.
+    for row in sorted(set(problem.rows[now != last].tolist())):
+        own = problem.rows == row
+        found.append(Event(C, row, ROLES[last[own].min()], ROLES[now[own].min()]))
+    return found
 
 
-def _roles(problem: Canonical, leg: Leg, unit: float) -> NDArray[np.int8]:
-    """Each variable's index in ``ROLES`` inside a leg, with b in the middle of its interval."""
-    box = problem.box
+def roles_on(problem: Canonical, leg: Leg) -> Roles | None:
+    """The roles inside a leg, with b in the middle of its interval; None if it has no inside."""
+    if leg.end - leg.start <= SHORTEST * leg.start:
+        return None
+    box, unit = problem.box, problem.unit()
     # With a tiny C, f is nearly flat, and a tie must be close on f's own scale.
     tie = DEFAULT_TOL * np.minimum(unit, leg.size) + 4 * NOISE * unit
     tied = (np.abs(leg.r) <= tie) & (np.abs(leg.dr) <= LEVEL * leg.terms)
