@@ -17,7 +17,7 @@ from svmqp.io.exchange import parse_answer, to_json
 from svmqp.io.files import fault, read_text
 from svmqp.io.liblinear_model import parse_liblinear_model
 from svmqp.io.libsvm_answer import only_machine, stored_answer
-from svmqp.io.libsvm_model import parse_libsvm_model
+from svmqp.io.libsvm_model import parse_libsvm_model, renumbered
 from svmqp.io.libsvm_options import effective, parse_liblinear_options, parse_libsvm_options
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import applicable, merged
@@ -130,6 +130,8 @@ def _audit_model(
     if "C" in applicable(model.settings):
         given.setdefault("C", 1.0)  # an option string without -c
     rows = inputs.load(contents, data, model.settings, how)
+    if rows.gram is not None:
+        model = renumbered(model, rows.gram.serials)
     return judge(model, rows.X, rows.y, **given, **limits), rows
 
 

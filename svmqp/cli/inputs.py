@@ -1,20 +1,18 @@
 """From the shared options and a file to settings, data and a problem."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from svmqp.cli.labels import against_the_rest, require_class, shown
 from svmqp.cli.options import DataOptions, ProblemOptions
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
-from svmqp.io.cells import folded
 from svmqp.io.data import parse_data
 from svmqp.io.exchange import parse_problem
-from svmqp.io.files import fault, listed, quoted
-from svmqp.io.libsvm_data import number_text
+from svmqp.io.files import fault, quoted
 from svmqp.io.libsvm_options import LIBSVM_DEFAULTS, effective, parse_libsvm_options
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import build_problem, merged
@@ -51,26 +49,13 @@ def load(
     """A data file's contents, with ``--positive`` applied."""
     reading = how.reading(settings)
     data = parse_data(text, path, reading, like)
-    if how.positive is None:
+    if how.positive is None or (like is not None and data.y is None):
         return data
     if data.y is None or reading.y == "numbers":
         raise InputError("--positive needs a target that holds classes.", argument="positive")
-    classes, codes = np.unique(data.y, return_inverse=True)
-    chosen = np.array([_is_label(how.positive, label) for label in classes.tolist()])
-    if like is None and not chosen.any():
-        raise fault(path, f"has no class {quoted(how.positive)}. It has {_shown(classes)}.")
-    notes = (*data.notes, f"The class {quoted(how.positive)} is +1, and the others are −1.")
-    return replace(data, y=np.where(chosen[codes], 1, -1), notes=notes)
-
-
-def _is_label(word: str, label: Any) -> bool:
-    if isinstance(label, str):
-        return folded(word) == folded(label)
-    return folded(word).removeprefix("+") == number_text(label)
-
-
-def _shown(classes: Any) -> str:
-    return listed(map(quoted, classes.tolist()))
+    if like is None:
+        require_class(data, path, how.positive, how)
+    return against_the_rest(data, how.positive)
 
 
 def _svm_train_gamma(data: Dataset, path: Path) -> float:
@@ -96,5 +81,5 @@ def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Proble
     if len(classes) > 2:
         fixes += ["--positive LABEL for one class against the rest"]
         fixes += ["--formulation svr for regression"] * (classes.dtype.kind != "O")
-    complaint = f"has {len(classes)} class(es){where}, and needs two: {_shown(classes)}."
+    complaint = f"has {len(classes)} class(es){where}, and needs two: {shown(classes)}."
     raise fault(path, complaint + f" Pass {', or '.join(fixes)}." * bool(fixes))

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from svmqp.cli.options import DataOptions
 from svmqp.core.errors import InputError
+from svmqp.core.files import write_together
 from svmqp.io.exchange import answer_text
-from svmqp.io.files import fault, quoted, write_atomically
+from svmqp.io.files import fault, quoted
 from svmqp.io.libsvm_prediction import Rows
 from svmqp.io.libsvm_scaling import as_svm_scale_prints, scaling_text
 from svmqp.io.libsvm_writer import libsvm_model_text, model_labels
@@ -67,7 +68,7 @@ class Outputs:
     def write(
         self, solution: Solution, rows: Dataset, test: Dataset | None, index_base: int
     ) -> list[str]:
-        """Write the files, once all of them could be made. Returns notes for the user."""
+        """Write all of the files, or none. Returns notes for the user."""
         contents: dict[Path, str | bytes] = {}
         notes = []
         if self.answer:
@@ -76,14 +77,14 @@ class Outputs:
             contents[self.scaling] = scaling_text(*rows.scaling)
         if self.model:
             files = [_to_predict(data) for data in (rows, test) if data is not None]
-            contents[self.model] = libsvm_model_text(solution, files, index_base)
+            serials = rows.gram.serials if rows.gram else None
+            contents[self.model] = libsvm_model_text(solution, files, index_base, serials)
             classes = getattr(solution.problem, "classes", None)
             if classes is not None and model_labels(classes) != classes.tolist():
                 notes.append("In the model, {} is -1 and {} is 1.".format(*map(quoted, classes)))
         if self.plot:
             contents[self.plot] = _picture(solution, self.plot.suffix[1:].lower())
-        for path, content in contents.items():
-            write_atomically(path, content)
+        write_together(contents)
         return notes + [f"Wrote {path}." for path in contents]
 
 

@@ -20,7 +20,7 @@ from svmqp.kernels.functions import RBF
 def solve(
     data: Annotated[
         Path,
-        typer.Argument(metavar="DATA", help="CSV, TSV, LIBSVM's format, or a JSON problem file."),
+        typer.Argument(metavar="DATA", help="CSV, TSV, ARFF, LIBSVM's format, or a JSON problem."),
     ],
     stated: ProblemOptions,
     how: DataOptions,

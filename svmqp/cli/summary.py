@@ -48,6 +48,8 @@ def scores(solution: Solution, rows: Dataset) -> dict[str, Any]:
     found: dict[str, Any] = {"rows": len(predicted), "predictions": predicted}
     if isinstance(solution.problem, OneClass):
         return found | {"outliers": int((predicted < 0).sum())}
+    if rows.y is None:
+        return found
     if isinstance(solution.problem, Regressor):
         errors = np.abs(predicted - rows.y)
         return found | {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(errors.mean())}
@@ -107,6 +109,8 @@ def _score_text(found: dict[str, Any]) -> str:
         return "RMSE {rmse:.6g}, mean absolute error {mae:.6g}, on {rows} rows".format(**found)
     if "outliers" in found:
         return "{outliers} of {rows} rows are outliers".format(**found)
+    if "correct" not in found:
+        return "{rows} rows predicted; --json lists the predictions".format(**found)
     return "{correct} of {rows} right ({accuracy:.2%})".format(**found)
 
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmqp.core.arrays import Floats
-from svmqp.io.cells import folded, is_missing, looks_numeric, spellings
+from svmqp.io.cells import folded, looks_numeric, spellings
 from svmqp.io.files import fault, listed
 from svmqp.io.reading import Column, Reading, Schema
 from svmqp.io.table import Table
+from svmqp.io.values import Values
 
 TARGET_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 _names_rows = re.compile(r"|#|unnamed: 0|index|row ?(names?|number)?|(.*[ _.])?id").fullmatch
@@ -20,8 +21,8 @@ ROWS_TO_TELL = 10
 
 def chosen_columns(table: Table, reading: Reading) -> tuple[list[int], int | None]:
     """The positions of the features, and of the target."""
-    dropped = _positions(table, reading.drop)
-    left = [j for j in range(table.cells.shape[1]) if j not in dropped]
+    dropped = positions(table, reading.drop)
+    left = [j for j in range(table.width) if j not in dropped]
     target = None
     if reading.target is not None:
         target = table.find(reading.target)
@@ -42,23 +43,26 @@ def chosen_columns(table: Table, reading: Reading) -> tuple[list[int], int | Non
 
 
 def schema_of(
-    table: Table, reading: Reading, values: dict[int, Floats], target: int | None
+    table: Table, reading: Reading, values: dict[int, Values], target: int | None
 ) -> tuple[Schema, list[str]]:
     """The encoding of the columns in ``values``, and a line for each that needs an option."""
-    kept, categorical = _positions(table, reading.keep), _positions(table, reading.categorical)
+    kept, categorical = positions(table, reading.keep), positions(table, reading.categorical)
     columns, row_names, unasked = {}, [], []
-    for j, numbers in values.items():
-        others = {cell for cell in set(table.cells[np.isnan(numbers), j]) if not is_missing(cell)}
+    for j, column in values.items():
+        numbers, words = column.numbers, column.text
+        others = set(words[np.isnan(numbers) & ~column.missing]) if words.size else set()
         text = bool(others and np.isnan(numbers).all()) and not any(map(looks_numeric, others))
+        if j in table.nominal:
+            text = bool(others) or (j != target and j not in kept)
         if j == target:
             text = reading.y != "numbers" and (text or (bool(others) and _few(numbers)))
-        elif j not in kept | categorical and _are_row_names(table, j, numbers, text, len(values)):
+        elif j not in kept | categorical and _are_row_names(table, j, column, text, len(values)):
             row_names.append(j)
         elif text and j not in categorical and not reading.one_hot:
             unasked.append(j)
         categories = None
         if text or (j in categorical and j != target):
-            categories = spellings(c for c in table.cells[:, j].tolist() if not is_missing(c))
+            categories = spellings(words[~column.missing].tolist())
         finite = numbers[np.isfinite(numbers)]
         mean = float((finite / len(finite)).sum()) if finite.size else 0.0
         columns[j] = Column(j, table.names[j] if table.names else "", categories, mean)
@@ -75,7 +79,7 @@ def schema_of(
         needs.append(f"text in {listed(map(table.title, unasked))}: pass --one-hot, or {drop}")
     features = tuple(column for j, column in columns.items() if j != target)
     goal = None if target is None else columns[target]
-    return Schema(table.cells.shape[1], table.names, features, goal), needs
+    return Schema(table.width, table.names, features, goal), needs
 
 
 def _few(numbers: Floats) -> bool:
@@ -83,18 +87,19 @@ def _few(numbers: Floats) -> bool:
     return len(np.unique(numbers[~np.isnan(numbers)])) <= 1
 
 
-def _are_row_names(table: Table, j: int, numbers: Floats, text: bool, columns: int) -> bool:
+def _are_row_names(table: Table, j: int, column: Values, text: bool, columns: int) -> bool:
+    numbers = column.numbers
     if table.names and _names_rows(folded(table.names[j])):
         return True
     if len(numbers) < ROWS_TO_TELL:
         return False
     if text:
-        return len(set(table.cells[:, j].tolist())) == len(numbers)
+        return len(set(column.text.tolist())) == len(numbers)
     counts = numbers[0] in (0, 1) and (numbers == numbers[0] + np.arange(len(numbers))).all()
     return bool(counts) and columns > 2  # a table's only feature is no row name
 
 
-def _positions(table: Table, wanted: Sequence[str]) -> set[int]:
+def positions(table: Table, wanted: Sequence[str]) -> set[int]:
     """Each item is a column, or several with commas between."""
     names = set(map(folded, table.names or ()))
     items = (item.split(",") if folded(item) not in names else [item] for item in wanted)
@@ -103,7 +108,7 @@ def _positions(table: Table, wanted: Sequence[str]) -> set[int]:
 
 def _option_value(table: Table, columns: list[int]) -> str:
     """Columns as they can be pasted into a command."""
-    names = table.names or [""] * table.cells.shape[1]
+    names = table.names or [""] * table.width
     plain = re.compile(r"[^\W\d][\w. ]{0,39}").fullmatch
     usable = [plain(names[j]) and names.count(names[j]) == 1 for j in columns]
     words = (names[j] if ok else str(j + 1) for j, ok in zip(columns, usable, strict=True))

@@ -1,31 +1,36 @@
-"""Read a data file in either format, for training or for testing."""
+"""Read a data file in any format, for training or for testing."""
 
+import os
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, dense, is_sparse
+from svmqp.core.arrays import Floats, dense, is_sparse
 from svmqp.core.errors import InputError, TooLargeError
+from svmqp.io.arff import is_arff, parse_arff
 from svmqp.io.files import FilePath, fault, read_text
+from svmqp.io.gram import gram_data
 from svmqp.io.libsvm_data import parse_libsvm_data, widened
 from svmqp.io.reading import Dataset, Reading
 from svmqp.io.table import parse_table
 from svmqp.io.table_data import table_data
 
-_has_pairs = re.compile(r"^ *+[^\s,;]++[ \t]++(qid|-?\d++):", re.MULTILINE).search
+_has_pairs = re.compile(r"^[ \t]*+[^\s,;]++[ \t]++(qid|-?\d++):", re.MULTILINE).search
+_is_csv = re.compile(r"\.[ct]sv(\.gz|\.bz2|\.xz)?$", re.IGNORECASE).search
 #: The format shows within this many characters.
 HEAD = 2**16
 #: Centring fills in sparse data. Past this many cells (128 MiB), one in DENSE_ENOUGH must be set.
 SMALL_CELLS, DENSE_ENOUGH = 2**24, 8
-TABLE_OPTIONS = ("target", "drop", "keep", "categorical", "header", "separator", "decimal")
+LAYOUT_OPTIONS = ("header", "separator", "decimal")
+TABLE_OPTIONS = ("target", "drop", "keep", "categorical", *LAYOUT_OPTIONS)
 
 
 def read_data(path: FilePath, *, like: Dataset | None = None, **options: Any) -> Dataset:
-    """Read a table (CSV, TSV) or a file in LIBSVM's format.
+    """Read a table (CSV, TSV, ARFF) or a file in LIBSVM's format, packed or not.
 
     Parameters
     ----------
@@ -56,48 +61,56 @@ def read_data(path: FilePath, *, like: Dataset | None = None, **options: Any) ->
 
 def parse_data(text: str, path: FilePath, reading: Reading, like: Dataset | None = None) -> Dataset:
     """As :func:`read_data`, from the file's text."""
-    tabular = Path(path).suffix.lower() in (".csv", ".tsv") or not _has_pairs(text[:HEAD])
+    arff = reading.format is None and is_arff(text)
+    tabular = _is_csv(os.fspath(path)) or arff or not _has_pairs(text[:HEAD])
     tabular = tabular if reading.format is None else reading.format == "csv"
-    if like is not None and tabular != (like.schema is not None):
+    if like is not None and bool(tabular) != (like.schema is not None):
         raise fault(path, "is not in the format of the training file.")
-    if tabular:
+    schema = like.schema if like else None
+    if arff:
+        _refuse(reading, LAYOUT_OPTIONS, path, "is ARFF, and --{} is for CSV.")
+        data = table_data(parse_arff(text, path), reading, schema)
+    elif tabular:
         table = parse_table(text, path, reading.separator, reading.header)
-        data = table_data(table, reading, like.schema if like else None)
+        data = table_data(table, reading, schema)
     else:
+        _refuse(reading, TABLE_OPTIONS, path, "is in LIBSVM's format, and --{} is for tables.")
         data = _libsvm_data(text, path, reading, like)
-    y = data.y
-    if reading.y != "numbers" and y is not None and y.dtype.kind == "f":
-        whole = (np.abs(y) < 2**53).all() and (y == y.round()).all()
-        data = replace(data, y=y.astype(np.int64) if whole else y)
+    if reading.y != "numbers" and data.y is not None:
+        data = _with_classes(data, data.y, like)
+    if data.y is None and like is not None and like.y is not None:
+        data = replace(data, notes=(*data.notes, "The labels are dummies, so nothing is scored."))
     return _standardised(data, reading, like) if reading.standardise else data
 
 
-def _libsvm_data(text: str, path: FilePath, reading: Reading, like: Dataset | None) -> Dataset:
-    for name in TABLE_OPTIONS:
+def _refuse(reading: Reading, options: tuple[str, ...], path: FilePath, complaint: str) -> None:
+    for name in options:
         if getattr(reading, name) not in (None, ()):
-            raise fault(path, f"is in LIBSVM's format, and --{name} is for tables.")
+            raise fault(path, complaint.format(name))
+
+
+def _with_classes(data: Dataset, y: NDArray[Any], like: Dataset | None) -> Dataset:
+    """Whole labels become integers. One number that training lacks is a stand-in for no labels."""
+    if y.dtype.kind != "f":
+        return replace(data, classes=np.array(sorted(set(y.tolist())), dtype=object))
+    if (np.abs(y) < 2**53).all() and (y == y.round()).all():
+        y = y.astype(np.int64)
+    classes, known = np.unique(y), like.classes if like else None
+    if len(classes) == 1 and known is not None and classes[0] not in known:
+        return replace(data, y=None)
+    return replace(data, y=y, classes=classes)
+
+
+def _libsvm_data(text: str, path: FilePath, reading: Reading, like: Dataset | None) -> Dataset:
     X, y, lines = parse_libsvm_data(text, path, 0 if reading.precomputed else reading.index_base)
     if (huge := np.abs(X.data) > checks.MAX_MAGNITUDE).any():
         line = lines[np.searchsorted(X.indptr, huge.argmax(), side="right") - 1]
         raise fault(path, f"a value is beyond the limit of {checks.MAX_MAGNITUDE:g}.", line)
     if reading.precomputed:
-        wrong = dense(X[:, :1]).ravel() != np.arange(1, len(y) + 1)
-        if like is None and wrong.any():
-            complaint = f"row {wrong.argmax() + 1} of a Gram matrix needs 0:{wrong.argmax() + 1}."
-            raise fault(path, complaint, lines[wrong.argmax()])
-        X = X[:, 1:]
-        if like is not None and X.shape[1] != like.X.shape[0]:
-            raise fault(path, f"needs a kernel value for each of {like.X.shape[0]} training rows.")
-        return Dataset(X, y, lines, abridged=_first_abridged(text, lines, X.shape[1] + 1))
+        return gram_data(text, path, X, y, lines, like.gram if like else None)
     if like is not None:
         X = widened(X, like.X.shape[1])
     return Dataset(X, y, lines, index_base=reading.index_base)
-
-
-def _first_abridged(text: str, lines: Ints, entries: int) -> int | None:
-    rows = text.split("\n")
-    short = (n for n in lines.tolist() if rows[n - 1].partition("#")[0].count(":") < entries)
-    return next(short, None)
 
 
 def _standardised(data: Dataset, reading: Reading, like: Dataset | None) -> Dataset:

@@ -1,12 +1,13 @@
 """Read the model files of ``svm-train``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.io.files import FilePath, fault, quoted, read_text
 from svmqp.io.libsvm_data import parse_rows
 from svmqp.io.libsvm_options import SVM_TYPES
@@ -80,6 +81,18 @@ def parse_libsvm_model(text: str, path: FilePath, index_base: int = 1) -> Libsvm
         used = np.concatenate([rows[i], rows[j]])[u != 0]
         machines.append(Machine((labels[i], labels[j]), vectors[used], u[u != 0], -offset))
     return LibsvmModel(settings | numbers, labels, tuple(machines))
+
+
+def renumbered(model: LibsvmModel, serials: Ints) -> LibsvmModel:
+    """A model of some rows of a Gram matrix, with those rows numbered 1, 2, 3, … in their order."""
+    places = {serial: place for place, serial in enumerate(serials.tolist(), 1)}
+
+    def moved(machine: Machine) -> Machine:
+        vectors = sp.csr_array(machine.vectors, copy=True)
+        vectors.data[:] = [places.get(serial, -1) for serial in vectors.data.tolist()]
+        return replace(machine, vectors=vectors)
+
+    return replace(model, machines=tuple(map(moved, model.machines)))
 
 
 def _named(header: Header, key: str, known: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.core.arrays import Ints
 from svmqp.core.errors import InputError
 from svmqp.io.files import FilePath, quoted, write_atomically
 from svmqp.io.libsvm_data import number_text, sparse_lines
@@ -32,8 +33,13 @@ def write_libsvm_model(path: FilePath, solution: Solution, *, index_base: int = 
     write_atomically(path, libsvm_model_text(solution, [Rows(solution.problem.X)], index_base))
 
 
-def libsvm_model_text(solution: Solution, files: Sequence[Rows], index_base: int) -> str:
-    """A model that agrees with the solution on the rows of these files."""
+def libsvm_model_text(
+    solution: Solution, files: Sequence[Rows], index_base: int, serials: Ints | None = None
+) -> str:
+    """A model that agrees with the solution on the rows of these files.
+
+    ``serials`` are the rows' numbers in a Gram matrix, if they are not 1, 2, 3, …
+    """
     problem: Any = solution.problem
     settings = settings_of(problem)
     svm_type = {name: key for key, name in SVM_TYPES.items()}.get(settings["formulation"], "c_svc")
@@ -48,7 +54,7 @@ def libsvm_model_text(solution: Solution, files: Sequence[Rows], index_base: int
             f"nr_sv {positive.sum()} {(~positive).sum()}",
         ]
     if settings["kernel"] == "precomputed":
-        vectors = [f" 0:{row + 1}" for row in rows]
+        vectors = [f" 0:{i}" for i in (rows + 1 if serials is None else serials[rows])]
     else:
         vectors = list(sparse_lines(problem.X[rows], index_base=index_base))
     coef = map(number_text, solution.dual_coef[rows] / height)

@@ -10,7 +10,7 @@ from svmqp.io.table import Table, columns_called
 
 def matched(table: Table, schema: Schema) -> tuple[Schema, list[str]]:
     """The schema with this table's positions, and notes. Names decide if both files have them."""
-    width = table.cells.shape[1]
+    width = table.width
     if table.names is None or schema.names is None:
         if width != schema.width:
             complaint = f"has {width} columns, but the training file has {schema.width}."

@@ -17,7 +17,8 @@ class Reading:
     Attributes
     ----------
     format : {"csv", "libsvm"}, optional
-        By default, ``index:value`` pairs mark LIBSVM's format, except in a .csv or .tsv file.
+        By default, ``index:value`` pairs mark LIBSVM's format, except in a .csv or .tsv file,
+        and ``@relation`` marks ARFF.
     target : str, optional
         The column with y, by name or by number from 1. The default is the last.
     drop, keep, categorical : tuple of str
@@ -92,6 +93,14 @@ class Schema:
 
 
 @dataclass(frozen=True, eq=False)
+class GramRows:
+    """The rows of a Gram matrix that a training file holds, counting from 1, and its full width."""
+
+    serials: Ints
+    width: int
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """The contents of a data file.
 
@@ -99,6 +108,7 @@ class Dataset:
     ----------
     X : ndarray or sparse array
     y : ndarray or None
+        None too for a test file with dummy labels.
     lines : ndarray
         Each row's line in the file, counting from 1.
     features : tuple of str, or None
@@ -113,6 +123,10 @@ class Dataset:
         The index of X's first column in the file. It is 1 for a table.
     abridged : int or None
         For a Gram matrix in LIBSVM's format, the first line that leaves out an entry.
+    gram : GramRows or None
+        For such a matrix, the numbers of the training rows, which are X's columns.
+    classes : ndarray or None
+        The distinct labels, if y holds labels.
     """
 
     X: Matrix
@@ -125,3 +139,5 @@ class Dataset:
     raw: Matrix | None = None
     index_base: int = 1
     abridged: int | None = None
+    gram: GramRows | None = None
+    classes: NDArray[Any] | None = None

@@ -1,35 +1,43 @@
 """Turn a table into X and y."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Bools, Floats, Ints
-from svmqp.io.cells import decimal_evidence, folded, is_missing, numbers
-from svmqp.io.columns import chosen_columns, schema_of
+from svmqp.core.arrays import Bools, Ints
+from svmqp.io.cells import folded
+from svmqp.io.columns import chosen_columns, positions, schema_of
 from svmqp.io.files import fault, listed, quoted
 from svmqp.io.matching import matched
 from svmqp.io.reading import Column, Dataset, Reading, Schema
 from svmqp.io.table import Table
+from svmqp.io.values import Values, parse_columns
 
 
 def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> Dataset:
     """Encode a table. A test file is given the ``schema`` of its training file."""
-    needs: list[str] = []
-    matching: list[str] = []
+    needs, matching = list[str](), list[str]()
     if schema is None:
         features, target = chosen_columns(table, reading)
-        values = _numbers(table, reading, features + [target] * (target is not None))
+        columns = features if target is None else [*features, target]
+        as_text = positions(table, reading.categorical) | table.nominal
+        values = parse_columns(table, columns, as_text, reading.decimal)
         schema, needs = schema_of(table, reading, values, target)
     else:
         schema, matching = matched(table, schema)
-        values = _numbers(table, reading, [column.position for column in schema.columns])
+        as_text = {c.position for c in schema.columns if c.categories is not None}
+        values = parse_columns(
+            table, [c.position for c in schema.columns], as_text, reading.decimal
+        )
+        if schema.target and _are_dummies(schema.target, values[schema.target.position]):
+            schema = replace(schema, target=None)
 
-    gaps = {
-        c.position: _gaps(table, c, values[c.position], c is schema.target) for c in schema.columns
-    }
+    for column in schema.columns:
+        _require_values(table, column, values[column.position], column is schema.target)
+    gaps = {column.position: values[column.position].missing for column in schema.columns}
     rows, notes, unmet = _complete_rows(table, reading, schema, gaps)
     if needs := needs + unmet:
         raise fault(table.path, "cannot be used as it is. It has:" + "\n  ".join(["", *needs]))
@@ -40,9 +48,9 @@ def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> 
     for column in schema.features:
         j = column.position
         if column.categories is None:
-            X[:, at] = np.where(gaps[j], column.mean, values[j])[rows]
+            X[:, at] = np.where(gaps[j], column.mean, values[j].numbers)[rows]
         else:
-            codes = _codes(table, column)[rows]
+            codes = _codes(column, values[j])[rows]
             X[codes >= 0, at + codes[codes >= 0]] = 1.0
             if unseen := int(((codes < 0) & ~gaps[j][rows]).sum()):
                 notes.append(f"{unseen} new value(s) in {table.title(j)} were encoded as zeros.")
@@ -52,44 +60,28 @@ def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> 
     return Dataset(X, y, table.lines[rows], tuple(names), tuple(notes), schema=schema)
 
 
-def _numbers(table: Table, reading: Reading, columns: list[Any]) -> dict[int, Floats]:
-    decimal = reading.decimal or _decimal_mark(table, columns)
-    return {j: numbers(table.cells[:, j], decimal) for j in columns}
+def _are_dummies(target: Column, values: Values) -> bool:
+    """Whether a test file's labels are all missing, or all one stand-in for text labels."""
+    if values.missing.all():
+        return True
+    if target.categories is None or len(set(values.text.tolist())) > 1:
+        return False
+    slip = len(values.text) == 1 and np.isnan(values.numbers[0])
+    return folded(values.text[0]) not in target.categories and not slip
 
 
-def _decimal_mark(table: Table, columns: list[int]) -> str:
-    cells = table.cells if len(columns) == table.cells.shape[1] else table.cells[:, columns]
-    # Where cells end in semicolons, a point is as likely to separate thousands as a comma is.
-    for mark in ",." if table.separator == ";" else ",":
-        proven, doubtful = decimal_evidence(cells, mark)
-        if proven:
-            return mark
-        if doubtful is not None:
-            row, j = divmod(doubtful, cells.shape[1])
-            complaint = (
-                f"{quoted(cells[row, j])} may have a decimal mark or a thousands separator. Pass "
-                f"--decimal {mark} for the first, or save the numbers without separators."
-            )
-            raise fault(table.path, complaint, table.lines[row])
-    return "."
-
-
-def _gaps(table: Table, column: Column, values: Floats, is_target: bool) -> Bools:
-    """Where a column's value is missing. Any other cell that is no number is an error."""
-    j, gaps = column.position, np.zeros(len(values), dtype=bool)
-    for row in np.flatnonzero(~(np.abs(values) <= checks.MAX_MAGNITUDE)):
-        gaps[row] = is_missing(cell := table.cells[row, j])
-        if not gaps[row] and column.categories is None:
-            fix = "Correct it" if is_target else "Correct it, or use --drop or --categorical"
-            complaint = (
-                f"{quoted(cell)} in {table.title(j)} is not a plain number: one below "
-                f"{checks.MAX_MAGNITUDE:g}, with the file's decimal mark, and with no unit or "
-                f"thousands separator. {fix}."
-            )
-            raise fault(table.path, complaint, table.lines[row])
-    if gaps.all():
+def _require_values(table: Table, column: Column, values: Values, is_target: bool) -> None:
+    j, unusable = column.position, ~(np.abs(values.numbers) <= checks.MAX_MAGNITUDE)
+    if column.categories is None and (rows := np.flatnonzero(unusable & ~values.missing)).size:
+        fix = "Correct it" if is_target else "Correct it, or use --drop or --categorical"
+        complaint = (
+            f"{quoted(table.cell(rows[0], j))} in {table.title(j)} is not a plain number: one "
+            f"below {checks.MAX_MAGNITUDE:g}, with the file's decimal mark, and with no unit or "
+            f"thousands separator. {fix}."
+        )
+        raise fault(table.path, complaint, table.lines[rows[0]])
+    if values.missing.all():
         raise fault(table.path, f"has no values in {table.title(j)}. Pass --drop {j + 1}.")
-    return gaps
 
 
 def _complete_rows(
@@ -122,21 +114,21 @@ def _feature_names(column: Column) -> list[str]:
     return [f"{name}={value}" for value in column.categories.values()]
 
 
-def _codes(table: Table, column: Column) -> Ints:
+def _codes(column: Column, values: Values) -> Ints:
     """Each cell's place among the column's categories, or −1."""
     places = {key: place for place, key in enumerate(column.categories or ())}
-    cells = table.cells[:, column.position].tolist()
+    cells = values.text.tolist()
     codes = {cell: places.get(folded(cell), -1) for cell in set(cells)}
     return np.array([codes[cell] for cell in cells])
 
 
-def _targets(table: Table, target: Column, values: dict[int, Floats], rows: Ints) -> NDArray[Any]:
+def _targets(table: Table, target: Column, values: dict[int, Values], rows: Ints) -> NDArray[Any]:
     if target.categories is None:
-        return values[target.position][rows]
-    codes = _codes(table, target)[rows]
+        return values[target.position].numbers[rows]
+    codes = _codes(target, values[target.position])[rows]
     if (codes < 0).any():
         row = rows[codes.argmin()]
-        complaint = f"the training file has no label {quoted(table.cells[row, target.position])}."
+        complaint = f"the training file has no label {quoted(table.cell(row, target.position))}."
         raise fault(table.path, complaint, table.lines[row])
     return np.array(list(target.categories.values()), dtype=object)[codes]
 

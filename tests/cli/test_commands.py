@@ -146,8 +146,11 @@ def test_the_demo_ends_with_a_failed_audit(run):
     assert "FAIL SVC as KernelDual(569 rows" in run("demo").partition("EpsilonSVR")[2]
 
 
-@pytest.mark.parametrize(("command", "needed"), [("--help", set()), ("solve line.csv", {"numba"})])
-def test_a_command_imports_only_what_it_needs(command, needed):
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [("--help", set()), ("solve two", {"numba"}), ("solve line.csv", {"numba", "pandas"})],
+)
+def test_a_command_imports_only_what_it_needs(folder, command, needed):
     heavy = {"cvxopt", "cvxpy", "flint", "hypothesis", "matplotlib", "numba", "pandas", "sklearn"}
     words = [sys.executable, "-X", "importtime", "-m", "svmqp", *command.split()]
     loaded = subprocess.run(words, capture_output=True, check=True).stderr

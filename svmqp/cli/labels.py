@@ -1,0 +1,63 @@
+"""``--positive``: one class against the rest."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from svmqp.cli.options import DataOptions
+from svmqp.io.cells import folded
+from svmqp.io.columns import TARGET_NAMES
+from svmqp.io.files import fault, listed, quoted
+from svmqp.io.libsvm_data import number_text
+from svmqp.io.reading import Dataset, Schema
+
+
+def against_the_rest(data: Dataset, word: str) -> Dataset:
+    """The data with the class that this word names as +1, and the others as −1."""
+    classes, codes = np.unique(np.asarray(data.y), return_inverse=True)
+    chosen = np.array([_is_label(word, label) for label in classes.tolist()])
+    notes = (*data.notes, f"The class {quoted(word)} is +1, and the others are −1.")
+    return replace(data, y=np.where(chosen[codes], 1, -1), notes=notes)
+
+
+def require_class(data: Dataset, path: Path, word: str, how: DataOptions) -> None:
+    """Refuse a word that names no class, or that a feature in the last column matches by chance."""
+    classes = np.unique(np.asarray(data.y))
+    found = any(_is_label(word, label) for label in classes.tolist())
+    schema = data.schema
+    if schema and schema.target and how.target is None:
+        chosen = folded(schema.target.name) in TARGET_NAMES
+        if not chosen and _first_column_may_hold(data, schema, word, len(classes)):
+            first, last = schema.features[0].position + 1, schema.target.position + 1
+            complaint = f"may have the class {quoted(word)} in column {first}, and not in the last."
+            raise fault(path, f"{complaint} Pass --target {first}, or --target {last}.")
+        if found and not chosen and len(classes) > 2 and classes.dtype.kind == "f":
+            complaint = f"has measurements, not classes, in its last column: {shown(classes)}."
+            raise fault(path, f"{complaint} Pass --target with the column that has the labels.")
+    if not found:
+        raise fault(path, f"has no class {quoted(word)}. It has {shown(classes)}.")
+
+
+def _first_column_may_hold(data: Dataset, schema: Schema, word: str, rivals: int) -> bool:
+    """Whether it has this class, and looks more like labels than a column of so many values."""
+    if (categories := schema.features[0].categories) is not None:
+        labels: list[Any] = list(categories)
+    else:
+        labels = np.unique((data.X if data.raw is None else data.raw)[:, 0]).tolist()
+        if not all(map(float.is_integer, labels)):
+            return False
+    # Under a header, the name of the target is in the output, so a tie goes to the last column.
+    fewer = len(labels) < rivals or (len(labels) == rivals and schema.names is None)
+    return len(labels) > 1 and fewer and any(_is_label(word, label) for label in labels)
+
+
+def _is_label(word: str, label: Any) -> bool:
+    if isinstance(label, str):
+        return folded(word) == folded(label)
+    return folded(word).removeprefix("+") == number_text(label)
+
+
+def shown(classes: Any) -> str:
+    return listed(map(quoted, classes.tolist()))

@@ -1,0 +1,67 @@
+"""Split a table's text into records: a string for each row, with no quotes and one separator.
+
+So each row knows its line and its number of cells, which pandas does not tell.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from svmqp.io.files import FilePath, fault, quoted
+
+#: What stands between a record's cells: ASCII's unit separator, which Python counts as a space.
+UNIT = "\x1f"
+#: An extra last line, which an unclosed quote swallows with the rest. No file holds a NUL.
+END = "\0"
+
+
+def records(
+    lines: list[str], path: FilePath, separator: str, first: int = 1
+) -> Iterator[tuple[int, str]]:
+    """The line number and record of each row that holds anything, from line ``first`` on."""
+    between = re.escape(separator)
+    # A single quote may be an apostrophe, so it counts only around a whole cell.
+    opening = rf"""(?:^|{between}) *("|'(?=(?:[^'\\]|\\.|'')*+' *(?:{between}|$)))"""
+    first_quote = re.compile(opening).search
+    numbered = enumerate(lines[first - 1 :], first)
+    for number, text in numbered:
+        line = re.sub("[ \t]+", " ", text).strip() if separator == " " else text
+        if "'" in line and (found := first_quote(line)) and found[1] == "'":
+            record = _unquoted(iter([line]), separator, "'", path, number)
+        elif '"' in line:
+            rest = (f" {more}" for _, more in numbered)  # a cell in double quotes may go on
+            record = _unquoted(chain([line], rest, [END]), separator, '"', path, number)
+        else:
+            record = line.replace(separator, UNIT)
+        if record and not record.isspace():
+            yield number, record
+
+
+def _unquoted(source: Iterator[str], separator: str, quote: str, path: FilePath, line: int) -> str:
+    escape = "\\" if quote == "'" else None  # as Weka and Python write
+    reader = csv.reader(
+        source, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True
+    )
+    try:
+        record = UNIT.join(next(reader))
+        if record.endswith(END):
+            raise csv.Error("the file ends inside quotes")
+    except csv.Error as error:
+        raise fault(path, f"{error}. A quotation mark may be unclosed.", line) from None
+    return record
+
+
+def cells_of(record: str) -> list[str]:
+    return [cell.strip() for cell in record.split(UNIT)]
+
+
+def fitted(record: str, width: int, path: FilePath, line: int) -> str:
+    """The record with exactly this many cells. Only empty ones may be cut off."""
+    if record.count(UNIT) == width - 1:
+        return record
+    cells = cells_of(record)
+    if len(cells) < width or any(cells[width:]):
+        complaint = f"there are {len(cells)} cell(s), from {quoted(cells[0])} on, but the table"
+        raise fault(path, f"{complaint} has {width} columns.", line)
+    return UNIT.join(cells[:width])
