@@ -10,11 +10,13 @@ from svmqp.cli.check import check, corpus
 from svmqp.cli.demo import demo
 from svmqp.cli.errors import reporting_errors
 from svmqp.cli.options import with_shared_options
+from svmqp.cli.prove import check_proof, prove
 from svmqp.cli.solve import solve
 from svmqp.core.printing import SPELL_OUT
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, with_shared_options(solve), with_shared_options(audit), check, corpus):
+on_data = [with_shared_options(solve), with_shared_options(audit), with_shared_options(prove)]
+for command in (demo, *on_data, check_proof, check, corpus):
     app.command()(reporting_errors()(command))
 
 

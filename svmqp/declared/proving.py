@@ -7,29 +7,26 @@ multipliers and the point are then made exactly feasible, which costs the gap so
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from flint import arb_mat, fmpq, fmpq_mat, nmod_mat
 
-from svmqp.analysis.proof.checker import ZERO, fraction
-from svmqp.analysis.proof.declared import (
-    Evidence,
-    ExactForm,
-    ProgramProof,
-    conclude,
-    dense_block,
-)
-from svmqp.analysis.proof.gram import over_one_denominator
-from svmqp.analysis.proof.numbers import ProofError, Rational, Rationals, exact, rational
-from svmqp.analysis.proof.search import MAX_KERNEL_VALUES, admit_rows, limit
+from svmqp.analysis.proof import checker, limits
+from svmqp.analysis.proof.algebra import exact_program
+from svmqp.analysis.proof.checker import ZERO, Evidence, Rational, over_one_denominator, rational
+from svmqp.analysis.proof.exact import ProofError, Rationals, checking, exact, fractions
+from svmqp.analysis.proof.matrices import ExactForm
+from svmqp.analysis.proof.records import ProgramProof
 from svmqp.certificate import DEFAULT_TOL
-from svmqp.core.arrays import Bools, Floats, Ints
+from svmqp.core.arrays import EPS, Bools, Floats, Ints, largest
 from svmqp.core.errors import SVMQPError
 from svmqp.core.extended import flint_precision
 from svmqp.declared import solving
-from svmqp.program.form import Answer, Form
+from svmqp.kernels.functions import is_positive_by_construction
+from svmqp.program.form import Answer
 from svmqp.scales import units_of
 
 #: The weight of the pull, the size below which a slack is a 0 that it has moved, and a grid.
@@ -40,38 +37,64 @@ SHARE = fmpq(1, 2**120)
 ROOMS = (1e-2, 1e-5, 1e-8)
 PRECISION, PRIME = 1024, 2**61 - 1
 MAX_SUPPORT, MAX_PIVOTS = 1000, 1000
+#: The precision of kernel values that are not rational.
+BITS = 768
+#: The share of the objective's terms by which the exact optimum may differ from the certified one.
+AGREEMENT = 1e-6
 
 
-def prove(form: Form, answer: Answer) -> ProgramProof:
+def prove(solution: Any) -> ProgramProof:
+    form, answer = solution.program.form, solution.answer
     support = int(np.count_nonzero((answer.alpha != 0) | form.equal))
-    limit(support, MAX_SUPPORT, "multipliers that are not 0")
+    limits.limit(support, MAX_SUPPORT, "multipliers that are not 0")
     for part in form.parts:
-        admit_rows(part.X, part.kernel)
-        columns = np.count_nonzero(part.coef(answer.alpha).any(axis=1))
-        limit(part.X.shape[0] * columns, MAX_KERNEL_VALUES, "kernel values to compute")
-    program = ExactForm(form)
+        place = limits.admit_rows(part.X, part.kernel)
+        columns = len(np.unique(place[part.coef(answer.alpha).any(axis=1)]))
+        positive, n = is_positive_by_construction(part.kernel), int(place.max()) + 1
+        limits.admit_kernel_values(n * (columns if positive else n))
+    with checking():
+        program = ExactForm(form, exact_program(form, solution.program.written), BITS)
+        evidence, claims = _search(program, answer)
+    objective, w_error = fractions(claims["objective"]), fractions(claims["w_error"])
+    _require_agreement(solution, *objective)
+    return ProgramProof(solution.program, Evidence(*fractions(evidence)), objective, w_error)
+
+
+def _search(program: ExactForm, answer: Answer) -> tuple[Evidence, dict[str, Any]]:
     alpha, z = _follow(program, answer)
-    u = [part.coef(alpha) for part in program.parts]
-    multipliers = tuple(map(fraction, _dual_feasible(program, alpha)))
-    inexact = any(part.gram.error for part in program.parts)
-    points = _with_room(program, answer, z, u) if inexact else [_primal_feasible(program, z, u)]
-    failure = ProofError(
+    u, multipliers = program.coef(alpha), list(_dual_feasible(program, alpha))
+    points = (
+        _with_room(program, answer, z, u) if program.bits else [_primal_feasible(program, z, u)]
+    )
+    failure: Exception = ProofError(
         "No proof was found. With inexact kernel values, one needs a point that meets every "
         "inequality strictly. State a pair of opposite inequalities as one equality."
     )
-    sigma = fraction(_sigma(program) if inexact else ZERO)
+    sigma = _sigma(program) if program.bits else ZERO
     for variables, coefficients in points:
-        z_given, *u_given = (tuple(map(fraction, x)) for x in (variables, *coefficients))
-        evidence = Evidence(multipliers, z_given, tuple(u_given), sigma)
+        evidence = Evidence(program.bits, multipliers, list(variables), list(coefficients), sigma)
         try:
-            return ProgramProof(form, evidence, **conclude(program, evidence))
-        except ProofError as error:
-            failure = error
+            return evidence, checker.conclude_optimum(program.program, program.grams, evidence)
+        except checker.Rejected as fault:
+            failure = fault
     raise failure
 
 
-def _room(program: ExactForm, z: Rationals, u: list[Rationals]) -> Rationals:
-    return program.room(z, (p.evaluate(x)[0] for p, x in zip(program.parts, u, strict=True)))
+def _require_agreement(solution: Any, low: Fraction, high: Fraction) -> None:
+    """Refuse to prove what is in effect another program than the one that was solved."""
+    form, answer, certificate = solution.program.form, solution.answer, solution.certificate
+    terms = abs(form.t) @ abs(answer.alpha) + abs(form.c) @ abs(answer.z) + abs(form.constant)
+    allowed = AGREEMENT * (terms + abs(certificate.primal)) + abs(
+        certificate.primal - certificate.dual
+    )
+    allowed += float(TIED) + EPS * largest(form.t) * largest(form.c)
+    if not float(low) - allowed <= certificate.primal <= float(high) + allowed:
+        raise ProofError(
+            f"Taken exactly, the program's optimum is {float(low):.10g}, and not the certified "
+            f"{certificate.primal:.10g}. It turns on the last digits of its data, as when one "
+            "unknown's coefficients are a rounded multiple of another's. Leave out the redundant "
+            "unknown, or write the factor inside the expression, as in s * (b + 0.3 * c)."
+        )
 
 
 def _follow(program: ExactForm, answer: Answer) -> tuple[Rationals, Rationals]:
@@ -81,7 +104,7 @@ def _follow(program: ExactForm, answer: Answer) -> tuple[Rationals, Rationals]:
     basic = fixed | (np.append(answer.alpha, answer.z) != 0)
 
     def slacks(alpha: Rationals, z: Rationals) -> Floats:
-        room = _room(program, z, [part.coef(alpha) for part in program.parts])
+        room = program.room(z, program.coef(alpha))
         reduced_cost = program.R * z + program.c - program.E.tdot(alpha)
         moves = np.append(alpha - centre[0], z - centre[1])
         others = np.append(room, reduced_cost) + moves * PROXIMAL
@@ -110,17 +133,16 @@ def _solve_face(
         return compliance * (program.E.tdot(alpha) - program.c + z_0 * PROXIMAL)
 
     if rows.size:
-        room = _room(program, variables(), [part.coef(alpha) for part in program.parts])
-        E = program.form.E[rows]
-        used = np.intersect1d(E.indices, np.flatnonzero(free))
+        room = program.room(variables(), program.coef(alpha))
+        used = np.intersect1d(program.E.used(rows), np.flatnonzero(free))
         with flint_precision(PRECISION):
-            left = arb_mat(dense_block(E[:, used]))
+            left = arb_mat(program.E.block(rows, used))
             right = arb_mat(len(used), len(used))
             for k, i in enumerate(used):
                 right[k, k] = compliance[i]
             H = left * right * left.transpose()
-            for part in program.parts:
-                H += arb_mat(part.products(rows) / part.r)
+            for products, r in program.products(rows):
+                H += arb_mat(products / r)
             for k in range(len(rows)):
                 H[k, k] += PROXIMAL
             goal = arb_mat(len(rows), 1, list((alpha_0 * PROXIMAL - room)[rows]))
@@ -150,8 +172,8 @@ def _correction(A: Rationals, residual: Rationals) -> Rationals:
 
 def _independent(A: Rationals) -> list[int]:
     """The first independent columns. Modulo a large prime they are all but surely the same."""
-    integers = over_one_denominator(A.flat)[0] % PRIME
-    echelon, rank = nmod_mat(*A.shape, [int(x) for x in integers], PRIME).rref()
+    integers = over_one_denominator(list(A.flat))[0]
+    echelon, rank = nmod_mat(*A.shape, [int(x % PRIME) for x in integers], PRIME).rref()
     return [next(k for k, x in enumerate(row) if x) for row in echelon.tolist()[:rank]]
 
 
@@ -162,32 +184,30 @@ def _as_array(M: Any) -> Rationals:
 def _dual_feasible(program: ExactForm, alpha: Rationals) -> Rationals:
     form, alpha = program.form, _cleared(alpha)
     force = program.E.tdot(alpha) - program.c
-    tight = np.flatnonzero((form.curvature == 0) & (~form.nonneg | (force > -TIED)))
+    tight = np.flatnonzero((program.R == 0) & (~form.nonneg | (force > -TIED)))
     moving = np.flatnonzero((alpha != 0) | form.equal)
-    alpha[moving] -= _correction(_as_array(dense_block(form.E[moving][:, tight].T)), force[tight])
+    alpha[moving] -= _correction(_as_array(program.E.block(moving, tight)).T, force[tight])
     return alpha
 
 
-def _primal_feasible(
-    program: ExactForm, z: Rationals, u: list[Rationals]
-) -> tuple[Rationals, list[Rationals]]:
+def _primal_feasible(program: ExactForm, z: Rationals, u: Rationals) -> tuple[Rationals, Rationals]:
     """With exact kernel values, the tight rows can be met exactly."""
     form, z = program.form, _cleared(z)
-    room = _room(program, z, u)
+    room = program.room(z, u)
     tight: Ints = np.flatnonzero(form.equal | (room < TIED))
     moving = np.flatnonzero((z != 0) | ~form.nonneg)
-    entries = np.diff(form.E.tocsc().indptr)[moving]
+    entries = np.bincount(program.E.columns, minlength=len(z))[moving]
     moving = moving[np.argsort(entries, kind="stable")]  # slack first
-    Q = sum((part.products(tight) for part in program.parts), fmpq_mat(len(tight), len(tight)))
-    effects = np.hstack([_as_array(dense_block(form.E[tight][:, moving])), _as_array(Q)])
+    Q = sum((products for products, _ in program.products(tight)), fmpq_mat(len(tight), len(tight)))
+    effects = np.hstack([_as_array(program.E.block(tight, moving)), _as_array(Q)])
     step, along = _correction(effects, room[tight]), 0 * room
     z[moving], along[tight] = z[moving] - step[: len(moving)], step[len(moving) :]
-    return z, [x - part.S.tdot(along) for part, x in zip(program.parts, u, strict=True)]
+    return z, u - program.S.tdot(along)
 
 
 def _with_room(
-    program: ExactForm, answer: Answer, z: Rationals, u: list[Rationals]
-) -> Iterator[tuple[Rationals, list[Rationals]]]:
+    program: ExactForm, answer: Answer, z: Rationals, u: Rationals
+) -> Iterator[tuple[Rationals, Rationals]]:
     """The point, moved a little towards the optimum of a program with tighter inequalities."""
     form = program.form
     unit = units_of(form, answer, solving.measured(form, answer)).room
@@ -199,8 +219,7 @@ def _with_room(
             inner = solving.solve(tighter, None, "native", None, DEFAULT_TOL)[1].answer
         except SVMQPError:
             continue
-        inner_u = (exact(part.coef(inner.alpha).ravel()) for part in form.parts)
-        mixed = [x + (y - x) * SHARE for x, y in zip(u, inner_u, strict=True)]
+        mixed = u + (program.coef(exact(inner.alpha)) - u) * SHARE
         yield z + (exact(inner.z + room * z_unit) - z) * SHARE, mixed
 
 
@@ -210,7 +229,7 @@ def _sigma(program: ExactForm) -> Rational:
         return ZERO
     E = program.form.E[rows]
     H = (E @ E.T).toarray()
-    for part in program.parts:
-        H += _as_array(part.products(rows)).astype(np.float64)
+    for products, _ in program.products(rows):
+        H += _as_array(products).astype(np.float64)
     values = np.linalg.eigvalsh(H)
     return rational(values[0] / 2) if values[0] > 1e-14 * values[-1] else ZERO

@@ -16,7 +16,7 @@ from svmqp.kernels.features import LinearExpansion
 from svmqp.program.form import Answer, Form, Part
 
 if TYPE_CHECKING:
-    from svmqp.analysis.proof.declared import ProgramProof
+    from svmqp.analysis.proof import ProgramProof
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +63,7 @@ class ProgramSolution:
         """Bounds on the optimum that include rounding, for built-in kernels."""
         from svmqp.declared.proving import prove
 
-        return prove(self.program.form, self.answer)
+        return prove(self)
 
     def _facts(self) -> list[tuple[str, str]]:
         certificate = self.certificate

@@ -8,7 +8,7 @@ import numpy as np
 
 Shape: TypeAlias = tuple[int, ...]
 Operation: TypeAlias = Literal[
-    "data",  # its values, and its name or None
+    "data",  # its values, and its name or None. A function's rows have their columns' names too
     "variable",  # its name
     "apply",  # the function, and the node of its rows
     "norm",  # the function

@@ -100,7 +100,7 @@ class Function(Operand):
             name, columns = X.name, X.columns
         zeros = np.zeros((rows.shape[0], *self.shape))
         term = whole(Values(self, rows, columns), zeros.size)
-        node = Node("apply", zeros.shape, (self, Node("data", rows.shape, (rows, name))))
+        node = Node("apply", zeros.shape, (self, Node("data", rows.shape, (rows, name, columns))))
         return Compound((term,), zeros, node)
 
     def __repr__(self) -> str:

@@ -1,36 +1,48 @@
 """The checker for declared programs, on evidence whose bounds are worked out by hand."""
 
-from dataclasses import replace
 from fractions import Fraction
 from math import sqrt
 
+import numpy as np
 import pytest
-from flint import fmpq
 
 import svmqp
-from svmqp.analysis.proof import declared
-from svmqp.analysis.proof.declared import Evidence, ExactForm, ProgramProof, conclude
-from svmqp.analysis.proof.numbers import ProofError
-from svmqp.program.form import Block
-from tests.declared.test_conditions import form_of, part_of
+from svmqp.analysis.proof import checker, exact
+from svmqp.analysis.proof.checker import Rejected
+from tests.proof.evidence import function_of
 
 HAIR = Fraction(1, 2**80)
 #: The error in a Gaussian kernel's values at 4 bits.
 ETA = 1 / 8
 
 
-@pytest.fixture(autouse=True)
-def coarse_kernel(monkeypatch):
-    monkeypatch.setattr(declared, "BITS", 4)
+def numbers(values):
+    return exact.rationals(list(map(Fraction, values)))
 
 
-def evidence(alpha=(), z=(), u=(), sigma=0):
-    alpha, z, *u = (tuple(map(Fraction, numbers)) for numbers in (alpha, z, *u))
-    return Evidence(alpha, z, tuple(u), Fraction(sigma))
+def part_of(X, S, r=1, g=None, outputs=1, kernel=None):
+    """A function, with its coefficients in the constraints and in the objective."""
+    return function_of(X, kernel, r, outputs), S, g or [0] * len(S[0])
 
 
-def claims(form, *numbers, **named):
-    return conclude(ExactForm(form), evidence(*numbers, **named))
+def form_of(*parts, R=(), c=(), E=(), t=(), nonneg=(), equal=(), constant=0):
+    """``nonneg`` and ``equal`` list places."""
+    rows = np.hstack([np.reshape(E, (len(t), len(c))), *(S for _, S, _ in parts)]).tolist()
+    constraints = [
+        checker.Constraint({k: x for k, x in enumerate(numbers(row)) if x}, side, i in equal)
+        for i, (row, side) in enumerate(zip(rows, numbers(t), strict=True))
+    ]
+    prices = numbers([*c, *(x for _, _, g in parts for x in g)])
+    signs, functions = [k in nonneg for k in range(len(c))], [function for function, _, _ in parts]
+    return checker.Program(functions, signs, numbers(R), prices, *numbers([constant]), constraints)
+
+
+def claims(form, alpha=(), z=(), u=(), sigma=0):
+    """``u`` has a list for each function."""
+    bits = 0 if all(function.kernel.is_rational for function in form.functions) else 4
+    flat = [x for coefficients in u for x in coefficients]
+    evidence = checker.Evidence(bits, *map(numbers, (alpha, z, flat)), *numbers([sigma]))
+    return {k: exact.fractions(x) for k, x in checker.conclude("optimum", form, evidence).items()}
 
 
 def bounds(form, *numbers, **named):
@@ -68,7 +80,10 @@ def test_the_optimum_is_proven_exactly():
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
-        ({"alpha": [2, -4]}, "does not fit"),
+        ({"alpha": [2, -4]}, "one multiplier per"),
+        ({"alpha": [2, -4, 1, 0]}, "one multiplier per"),
+        ({"z": [-1, 5], "u": [[0, 1]]}, "does not fit"),
+        ({"z": [-1, 5, 0, 1], "u": []}, "does not fit"),
         ({"z": [-1, 5, 0, 0]}, "does not fit"),
         ({"u": []}, "does not fit"),
         ({"u": [[1, 0]]}, "does not fit"),
@@ -84,21 +99,15 @@ def test_the_optimum_is_proven_exactly():
     ],
 )
 def test_each_requirement_fails_alone(change, fault):
-    with pytest.raises(ProofError, match=fault):
+    with pytest.raises(Rejected, match=fault):
         claims(PLAIN, **BEST | change)
-
-
-@pytest.mark.parametrize("change", [{"alpha": (2.0, -4, 1)}, {"u": ((1.0,),)}, {"sigma": 0.5}])
-def test_floats_are_no_evidence(change):
-    with pytest.raises(ProofError, match="not in fractions"):
-        conclude(ExactForm(PLAIN), replace(evidence(**BEST), **change))
 
 
 def test_a_multiplier_may_not_pass_the_price_of_a_signed_variable():
     form = form_of(R=[0], c=[3], E=[1], t=[2], nonneg=[0])
     assert claims(form, [3], [2]) == {"objective": (6, 6), "w_error": 0}
     assert bounds(form, [0], [2]) == nearly((0, 6))
-    with pytest.raises(ProofError, match="the dual's constraints"):
+    with pytest.raises(Rejected, match="the dual's constraints"):
         claims(form, [3 + HAIR], [2])
 
 
@@ -111,8 +120,8 @@ def test_a_multiplier_may_not_pass_the_price_of_a_signed_variable():
 )
 def test_a_kernel_must_be_positive_on_every_row(X, kernel):
     form = form_of(part_of(X, [[1, 0]], kernel=kernel), t=[0])
-    with pytest.raises(ProofError, match="positive semidefinite"):
-        ExactForm(form)
+    with pytest.raises(Rejected, match="positive semidefinite"):
+        claims(form, [0], u=[[0, 0]])
 
 
 def test_the_multipliers_w_balances_the_objectives_own_term():
@@ -136,14 +145,14 @@ def test_both_bounds_allow_for_the_error_in_the_kernel():
 
 def test_each_output_has_an_error_of_its_own():
     """The outputs' u are (1, 3) and (−2, 0)."""
-    form = form_of(gaussian([[0, 0, 0, 0]], rows=2, shape=(2,)), t=[0])
+    form = form_of(gaussian([[0, 0, 0, 0]], rows=2, outputs=2), t=[0])
     assert bounds(form, [0], u=[[1, -2, 3, 0]]) == nearly((0, (14 + (16 + 4) * ETA) / 2))
 
 
 def test_a_constraint_must_hold_whatever_the_error_in_the_kernel():
     form = form_of(gaussian([[-2]]), t=[2 * (1 - ETA)])
     assert bounds(form, [0], u=[[-1]]) == nearly((0, (1 + ETA) / 2))
-    with pytest.raises(ProofError, match="breaks a constraint"):
+    with pytest.raises(Rejected, match="breaks a constraint"):
         claims(form, [0], u=[[-1 + HAIR]])
 
 
@@ -167,14 +176,10 @@ def test_signs_and_constraints_must_outlast_the_move(z, t, fault):
     part = part_of([[2]], [[0], [-2]])
     form = form_of(part, R=[0], c=[0], E=[1, -2], t=[z + 1, t], nonneg=[0], equal=[0])
     if fault:
-        with pytest.raises(ProofError, match=fault):
+        with pytest.raises(Rejected, match=fault):
             claims(form, [0, 0], [z], [[0]], sigma=1)
     else:
         assert bounds(form, [0, 0], [z], [[0]], sigma=1) == nearly((0, 0.5))
-
-
-def test_the_move_is_rounded_up():
-    assert 2 - fmpq(1, 1000) < declared._root_from_below(fmpq(2)) ** 2 <= 2
 
 
 @pytest.mark.parametrize(
@@ -182,28 +187,16 @@ def test_the_move_is_rounded_up():
     [
         (form_of(R=[1, 1], c=[0, 0], E=[[2, 1], [1, 2]], t=[1, 1], equal=[0, 1]), 1),
         (form_of(part_of([[0.5]], [[3]]), R=[1], c=[0], E=[2], t=[1], equal=[0]), 9 / 4 + 4),
-        (form_of(part_of([[1], [3]], [[0, 1, 2, 0]], shape=(2,)), t=[1], equal=[0]), 1 + 36),
-        (form_of(part_of([[1]], [[0, 3]], shape=(2,)), t=[1], equal=[0]), 9),
+        (form_of(part_of([[1], [3]], [[0, 1, 2, 0]], outputs=2), t=[1], equal=[0]), 1 + 36),
+        (form_of(part_of([[1]], [[0, 3]], outputs=2), t=[1], equal=[0]), 9),
         (form_of(gaussian([[2, -1]], rows=2), t=[1], equal=[0]), 5 - 9 * ETA),
     ],
     ids=["variables", "both", "outputs", "one output", "inexact"],
 )
 def test_sigma_may_reach_the_least_eigenvalue_and_no_further(form, least):
-    zeros = [0] * len(form.t), [0] * len(form.c), [[0] * len(part.g) for part in form.parts]
-    move = len(form.t) / sqrt(least)
-    moved = len(form.c) + len(form.parts)
+    zeros = [0] * len(form.constraints), [0] * len(form.R), [[0] * (len(form.c) - len(form.R))]
+    move = sqrt(len(form.constraints) / least)
+    moved = len(form.R) + sum(function.outputs for function in form.functions)
     assert bounds(form, *zeros, sigma=least) == nearly((0, moved * move**2 / 2))
-    with pytest.raises(ProofError, match="too nearly dependent"):
+    with pytest.raises(Rejected, match="too nearly dependent"):
         claims(form, *zeros, sigma=Fraction(least) + HAIR)
-
-
-@pytest.mark.parametrize(
-    "change", [{"objective": (17, 17)}, {"objective": (19, 19)}, {"w_error": -HAIR}]
-)
-def test_a_claim_must_be_what_the_evidence_gives(change):
-    form = replace(PLAIN, constraints={"last": Block(slice(1, 3), (2,))})
-    proof = ProgramProof(form, evidence(**BEST), (18, 18), 0)
-    proof.check()
-    assert proof.multipliers == {"last": (-4, 1)}
-    with pytest.raises(ProofError, match=f"{next(iter(change))} is not what the evidence gives"):
-        replace(proof, **change).check()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 
@@ -30,7 +31,7 @@ def test_the_literature_is_proven(declare, kernel, value):
         weighted=False,
     )
 )
-def test_two_checkers_bound_the_same_optimum(problem):
+def test_two_searches_bound_the_same_optimum(problem):
     own, declared = solved(problem).prove(), problem.program().solve().prove()
     assert max(own.objective[0], declared.objective[0]) <= min(
         own.objective[1], declared.objective[1]
@@ -50,6 +51,39 @@ def test_a_tie_that_rounding_breaks_is_settled_exactly():
     x = Variable("x")
     low, high = minimize(x, first=x >= 0.1, second=10 * x >= 1).solve().prove().objective
     assert Fraction(1, 10) < low <= Fraction(0.1) <= high
+
+
+def test_floats_are_no_evidence():
+    x = Variable("x")
+    proof = minimize(x, alpha=x >= 1).solve().prove()
+    assert proof.multipliers == {"alpha": (1,)}
+    with pytest.raises(svmqp.ProofError, match="not in fractions"):
+        replace(proof, evidence=proof.evidence._replace(z=(1.0,))).check()
+
+
+def with_two_intercepts(kernel, intercept):
+    """A soft margin with rows scaled by s, and its second intercept c."""
+    random = np.random.default_rng(0)
+    X, s = random.normal(size=(12, 2)), random.choice([-1, 1], 12) * random.uniform(0.5, 2, 12)
+    w, xi = Function("w", kernel), Variable("xi", 12, nonneg=True)
+    margin = s * w(X) + intercept(s, Variable("b"), Variable("c"))
+    return minimize(sum_squares(w) / 2 + xi.sum(), alpha=margin >= 1 - xi).solve()
+
+
+@pytest.mark.parametrize("kernel", [svmqp.Linear(), RBF(0.5)], ids=repr)
+@pytest.mark.parametrize("factor", [2, 0.3, 1 / 7])
+def test_collinear_variables_stay_collinear(kernel, factor):
+    single = with_two_intercepts(kernel, lambda s, b, c: s * b)
+    proof = with_two_intercepts(kernel, lambda s, b, c: s * (b + factor * c)).prove()
+    assert [float(x) for x in proof.objective] == pytest.approx([single.objective] * 2, rel=1e-12)
+
+
+@pytest.mark.parametrize("kernel", [svmqp.Linear(), RBF(0.5)], ids=repr)
+def test_variables_that_were_rounded_out_of_line_are_refused(kernel):
+    """NumPy rounds 0.3·s, and a c near 1e16 could use the difference as one more feature."""
+    solution = with_two_intercepts(kernel, lambda s, b, c: s * b + (0.3 * s) * c)
+    with pytest.raises(svmqp.ProofError, match="last digits of its data"):
+        solution.prove()
 
 
 def test_what_cannot_be_proven_says_why():

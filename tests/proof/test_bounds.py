@@ -8,6 +8,7 @@ import itertools
 import math
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,8 +16,8 @@ from flint import fmpq
 
 import svmqp
 from svmqp.analysis.proof import checker
-from svmqp.analysis.proof.statement import restate
-from tests.proof.evidence import NARROW, fractions, proof_from, refused
+from svmqp.analysis.proof.exact import fractions as as_fraction
+from tests.proof.evidence import NARROW, fractions, proof_from, refused, restate
 
 #: The worked examples' precision, and the most by which a kernel value may then be wrong.
 BITS, ERROR = 8, 2 / 256
@@ -148,7 +149,7 @@ class TestBudgetWithRowsOfBothLabels:
         error = self.noise + self.change * math.sqrt(1 + ERROR)
         spent = 4 + 2 * (1 - self.alpha + error)
         self.proof(spent + 1e-5).check()
-        with refused("exceeds the budget"):
+        with refused("breaks a constraint"):
             self.proof(spent - 1e-5)
 
 
@@ -165,6 +166,45 @@ def test_nu_prices_both_offsets():
     assert proof.exact.objective == Fraction(9, 8) - Fraction(9, 4)
     assert proof.b == (Fraction(-3, 4),) * 2
     assert proof.decision == ((Fraction(-9, 4),) * 2, (Fraction(9, 4),) * 2)
+
+
+def test_offsets_that_would_make_rho_negative_widen_the_bounds():
+    """With w = ½, the offsets alone are best at 0 and −3/2, which is ρ = −¾. So ρ is kept at 0."""
+    problem = svmqp.NuClassification([[3], [1], [0], [5]], [0, 0, 1, 1], nu=0.25)
+    proof = proof_from(problem, "1/4 1/4 1/5 3/10")
+    b, crossing, lower, upper = -3 / 4, 3 / 2, -1 / 8, 1 / 8 + 3 / 4 + 3 / 4
+    drift = crossing + 5 * math.sqrt(2 * (upper - lower))
+    assert_spans(proof.objective, lower, upper)
+    assert_around(proof.b_interval, [b, b], drift)
+    assert_around(proof.decision, [b + x / 2 for x in (3, 1, 0, 5)], 2 * drift)
+
+
+def declared(objective, **constraints):
+    program = svmqp.minimize(objective, **constraints)
+    return SimpleNamespace(program=lambda: program)
+
+
+def test_a_level_that_costs_more_than_it_saves_is_refused():
+    def proof(price):
+        w, b = svmqp.Function("w"), svmqp.Variable("b")
+        xi, level = svmqp.Variable("xi", 2, nonneg=True), svmqp.Variable("e", nonneg=True)
+        margin = [1, -1] * (w([[0], [0]]) + b) + level >= [2, -1] - xi
+        problem = declared(svmqp.sum_squares(w) / 2 + xi.sum() + price * level, alpha=margin)
+        return proof_from(problem, [price / 2] * 2)
+
+    assert (proof(1).exact.objective, proof(1).exact.b) == fractions("1/2 3/2")
+    with refused("costs more"):
+        proof(2)
+
+
+@pytest.mark.parametrize("loss", ["hard", "plain", "squared", "none"])
+def test_rows_of_one_sign_leave_b_open_on_one_side(loss):
+    w, b, xi = svmqp.Function("w"), svmqp.Variable("b"), svmqp.Variable("xi", 2, nonneg=True)
+    cost = {"plain": xi.sum(), "squared": svmqp.sum_squares(xi)}.get(loss, 0)
+    margin = w([[1], [2]]) - b >= [3, 1] - xi * (loss != "hard")
+    proof = proof_from(declared(svmqp.sum_squares(w) / 2 + cost, alpha=margin), "0 0")
+    assert proof.objective == (0, 0)
+    assert proof.b == (-math.inf if loss == "none" else 3, math.inf)
 
 
 @pytest.mark.parametrize("side", [1, -1])
@@ -247,7 +287,7 @@ def test_optimal_offsets_are_where_the_cost_is_least(problem):
 
     groups = range(len(statement.totals))
     for group, values in itertools.product(groups, itertools.product([-3, 0, 2], repeat=4)):
-        low, high = checker._optimal_offsets(statement, values, group)
+        low, high = checker.optimal_offsets(statement, values, group)
         below, *least, above = (
             cost(values, group, c) for c in (low - step, low, high, high + step)
         )
@@ -259,7 +299,7 @@ def test_optimal_offsets_of_a_hard_margin_keep_every_row_clear():
     problem = svmqp.KernelDual(
         [*ROWS, [4]], [0, 0, 1, 1, 1], C=math.inf, sample_weight=[1] * 4 + [0]
     )
-    assert checker._optimal_offsets(restate(problem), [-7, -4, 3, 5, 0], 0) == [-2, 3]
+    assert checker.optimal_offsets(restate(problem), [-7, -4, 3, 5, 0], 0) == [-2, 3]
 
 
 NUMBERS = [fmpq(p, q) * fmpq(2) ** k for p, q in [(1, 1), (2, 3), (7, 5)] for k in (-301, 0, 1, 80)]
@@ -276,6 +316,6 @@ def test_roots_are_rounded_up_and_not_by_much():
 def test_intervals_are_rounded_outward_and_not_by_much():
     for x, error in itertools.product([fmpq(1, 3), fmpq(-22, 7)], [fmpq(0), *NUMBERS]):
         low, high = checker.around(x, error)
-        x, error = checker.fraction(x), checker.fraction(error)
+        low, high, x, error = as_fraction((low, high, x, error))
         assert error <= x - low <= error * Fraction(1001, 1000)
         assert error <= high - x <= error * Fraction(1001, 1000)

@@ -1,10 +1,8 @@
 """The checker accepts nothing false, whatever it is shown."""
 
-import ast
 import math
 from dataclasses import fields, replace
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import svmqp
-from svmqp.analysis import proof as package
 from svmqp.analysis.proof import Proof, ProofError, prove_not_separable
 from svmqp.testing import corpus
 from tests.proof.evidence import proof_from
@@ -126,19 +123,3 @@ def test_claims_from_multipliers_that_are_not_optimal_are_still_true(name, seed,
         assert low <= true_low <= true_high <= high
     assert set(loose.violating) <= set(truth.violating)
     assert set(loose.satisfied) <= set(truth.satisfied)
-
-
-def test_the_checker_imports_no_finder_and_no_solver():
-    checker = {"numbers", "algebra", "statement", "gram", "definite", "checker", "records"}
-    allowed = (
-        "svmqp.core",
-        "svmqp.program.syntax",
-        "svmqp.kernels.functions",
-        *(f"{package.__name__}.{m}" for m in checker),
-    )
-    for name in checker:
-        tree = ast.parse(Path(package.__file__).with_name(f"{name}.py").read_text("utf-8"))
-        modules = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-        plain = [node for node in ast.walk(tree) if isinstance(node, ast.Import)]
-        modules += [alias.name for node in plain for alias in node.names]
-        assert all(m.startswith(allowed) for m in modules if m.startswith("svmqp"))

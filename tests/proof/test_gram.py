@@ -5,15 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from flint import arb, fmpq
 
 import svmqp
-from svmqp.analysis.proof.checker import fraction
-from svmqp.analysis.proof.gram import Gram
-from svmqp.analysis.proof.numbers import rational
-from svmqp.analysis.proof.statement import Constraint, Statement
-from tests.proof.evidence import NARROW, fractions, refused
+from svmqp.analysis.proof import checker
+from svmqp.analysis.proof.checker import Gram, rational
+from svmqp.analysis.proof.exact import fractions as fraction
+from tests.proof.evidence import NARROW, fractions, function_of, refused
 
 #: A row of zeros, a column of zeros, and two rows that are equal.
 X = np.array([[1.5, 0, -0.25], [0, 0, 0], [1.5, 0, -0.25], [0, 0, 2], [-1, 0, 0]])
@@ -22,11 +20,9 @@ PRODUCTS = EXACT @ EXACT.T
 DISTANCES = PRODUCTS.diagonal()[:, None] + PRODUCTS.diagonal() - 2 * PRODUCTS
 
 
-def gram(rows, kernel, bits=0, *, free=False, bias=0, weights=None):
-    weights = weights or [1] * np.shape(rows)[0]
-    constraints = [Constraint(row, 1, fmpq(1), fmpq(w), 0) for row, w in enumerate(weights)]
-    statement = Statement(constraints, "plain", [fmpq(0)] if free else [], None, fmpq(bias))
-    return Gram(rows if sp.issparse(rows) else np.array(rows, float), kernel, statement, bits)
+def gram(rows, kernel, bits=0, *, free=False, weights=()):
+    idle = [row for row, weight in enumerate(weights) if not weight]
+    return Gram(function_of(rows, kernel), bits, affine=free, idle=idle)
 
 
 def precomputed(K, **options):
@@ -43,16 +39,16 @@ def tanh(x):
     return 1 - 2 / (exp(2 * x) + 1)
 
 
-def assert_matches(matrix, K, bias=0):
+def assert_matches(matrix, K):
     """Each entry, and a product with K, to within the stated error."""
-    error, u = fraction(matrix.error), fractions("1/3 -2 1/7 0 5")[: len(K)]
-    entries = np.vectorize(int, [object])(matrix.block(range(len(K))))
+    error, u = fraction(matrix.error), fractions("1/3 -2 0 5")[: matrix.n]
+    entries = np.vectorize(int, [object])(np.array(matrix.block(matrix.place), object))
     assert np.abs(entries * Fraction(1, int(matrix.denominator)) - K).max() <= error
-    product = np.array([fraction(x) for x in matrix.times(list(map(rational, u)))])
-    assert np.abs(product - (K + bias**2) @ u).max() <= error * sum(map(abs, u))
+    first = np.unique(matrix.place, return_index=True)[1]
+    product = np.array(fraction(matrix.times(list(map(rational, u)))))
+    assert np.abs(product - K[np.ix_(first, first)] @ u).max() <= error * sum(map(abs, u))
 
 
-@pytest.mark.parametrize("form", [np.array, sp.csr_array])
 @pytest.mark.parametrize(
     ("kernel", "bits", "K"),
     [
@@ -63,20 +59,20 @@ def assert_matches(matrix, K, bias=0):
     ],
     ids=["linear", "polynomial", "gaussian at 3 bits", "gaussian at 200 bits"],
 )
-def test_kernels_that_are_positive_by_construction(kernel, bits, K, form):
-    matrix = gram(form(X), kernel, bits, bias=3)
-    assert_matches(matrix, K, bias=3)
+def test_kernels_that_are_positive_by_construction(kernel, bits, K):
+    matrix = gram(X, kernel, bits)
+    assert_matches(matrix, K)
     assert fraction(matrix.error) == (Fraction(2, 2**bits) if bits else 0)
-    assert fraction(matrix.reach_squared) == K.diagonal().max() + fraction(matrix.error) + 3**2
-    assert matrix.first == [0, 1, 0, 3, 4]
+    assert fraction(matrix.reach_squared) == K.diagonal().max() + fraction(matrix.error)
+    assert matrix.place == [0, 1, 0, 2, 3]
 
 
 def test_sigmoid_kernel():
     rows, products = [[2, 0], [0, 1.5]], np.array([fractions("4 0"), fractions("0 9/4")])
-    matrix = gram(rows, svmqp.Sigmoid(gamma=0.75, coef0=-0.5), 8, bias=3)
-    assert_matches(matrix, tanh(products * 3 / 4 - Fraction(1, 2)), bias=3)
+    matrix = gram(rows, svmqp.Sigmoid(gamma=0.75, coef0=-0.5), 8)
+    assert_matches(matrix, tanh(products * 3 / 4 - Fraction(1, 2)))
     largest = fmpq(252 + 2, 256)  # tanh(5/2) is 252.6/256
-    assert matrix.reach_squared == 4 * largest + 3**2
+    assert matrix.reach_squared == 4 * largest
     assert matrix.radius_squared() == largest
 
 
@@ -86,9 +82,9 @@ def test_precomputed_kernel():
 
 
 def test_w_of_the_linear_kernel():
-    u = fractions("1/3 -2 1/7 1 5")
+    u = fractions("1/3 -2 0 5")
     w = gram(X, svmqp.Linear()).normal(list(map(rational, u)))
-    assert list(map(fraction, w)) == list(u @ EXACT)
+    assert list(map(fraction, w)) == list(u @ EXACT[[0, 1, 3, 4]])
 
 
 def test_reach_and_radius_of_a_kernel_that_is_only_conditionally_positive():
@@ -96,18 +92,6 @@ def test_reach_and_radius_of_a_kernel_that_is_only_conditionally_positive():
     matrix = precomputed([[0, -1.5], [-1.5, 0]], free=True)
     assert matrix.reach_squared == 4 * fmpq(3, 2)
     assert matrix.radius_squared() == (1 + 2**8) * fmpq(3, 2)
-
-
-@pytest.mark.parametrize(
-    ("kernel", "accepted", "wrong"),
-    [(svmqp.Linear(), [0], [-1, 1]), (svmqp.RBF(1), [1, 4096], [-1, 0, 4097])],
-    ids=["linear", "gaussian"],
-)
-def test_the_precision_suits_the_kernel(kernel, accepted, wrong):
-    assert [gram([[1]], kernel, bits).bits for bits in accepted] == accepted
-    for bits in wrong:
-        with refused("precision is not the kernel's"):
-            gram([[1]], kernel, bits)
 
 
 def test_a_kernel_value_is_known_to_within_the_error():
@@ -134,7 +118,7 @@ def test_the_matrix_is_symmetric():
 
 
 def test_the_matrix_is_semidefinite():
-    assert precomputed([[1, 1], [1, 1]]).covered == {0, 1}
+    assert precomputed([[1, 2], [2, 4]]).covered == {0, 1}
     with refused("semidefinite"):
         precomputed([[1, 1], [1, np.nextafter(1, 0)]])
 
@@ -161,7 +145,32 @@ def test_rows_without_weight_are_left_out_only_if_they_must_be():
 
 
 def test_each_rows_error_is_taken_off_the_least_eigenvalue():
-    """K = I on three distinct rows, and each entry may be wrong by 2/256."""
+    """K = I on three distinct rows, and each entry may be wrong by 2/256. 1 + 3·lift is least."""
     matrix = gram([[0], [1], [2], [0]], NARROW, 8)
-    assert matrix.exceeds(range(4), 256 - 3 * 2)
-    assert not matrix.exceeds(range(4), 256 - 3 * 2 + 1)
+    assert matrix.exceeds(range(3), lift=-((256 - 3 * 2) // 3))
+    assert not matrix.exceeds(range(3), lift=-((256 - 3 * 2) // 3) - 1)
+    assert matrix.exceeds([0], lift=-254)
+    assert not matrix.exceeds([0], lift=-255)
+
+
+def test_equal_rows_of_a_precomputed_matrix():
+    K = np.array([fractions("2 2 1"), fractions("2 2 1"), fractions("1 1 3")])
+    assert_matches(precomputed(K), K)
+
+
+@pytest.mark.parametrize("K", [[[1, 0, 0], [0, 1, 0]], [[1], [0]]], ids=["wide", "tall"])
+def test_a_precomputed_matrix_is_square(K):
+    with refused("not square"):
+        precomputed(K)
+
+
+def test_rows_of_zeros_alone():
+    assert_matches(gram([[0, 0]], svmqp.Polynomial(2, 1, 3)), np.array([[9]]))
+
+
+def test_the_values_to_compute_are_limited(monkeypatch):
+    monkeypatch.setattr(checker, "MAX_KERNEL_VALUES", 8)
+    matrix = gram(X, svmqp.Linear())
+    assert len(matrix.block([0, 1, 0])) == 3
+    with refused("too large"):
+        matrix.column(2)

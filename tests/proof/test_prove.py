@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer
 
 import svmqp
 from benchmarks.datasets import load
-from svmqp.analysis.proof import ProofError, prove_not_separable, search
+from svmqp.analysis.proof import ProofError, limits, prove_not_separable, search
 from svmqp.testing import corpus, plant
 from svmqp.testing.strategies import INTERCEPTS, LOSSES, problems
 from tests.hard_cases import CASES, build
@@ -201,12 +201,49 @@ def test_a_gram_matrix_that_rounding_made_indefinite_is_refused():
     ],
 )
 def test_size_limits(monkeypatch, limit, words):
-    monkeypatch.setattr(search, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(svmqp.TooLargeError, match=words):
         corpus()["overlap-poly"].solution.prove()
 
 
+def repeated(rows):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 2, (rows, 3))
+    return X, random.random(rows) < 0.1 + 0.8 * X[:, 0]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"kernel": svmqp.RBF(0.25)},
+        {"kernel": svmqp.Polynomial(2), "loss": "squared", "sample_weight": np.arange(200) % 3 / 7},
+        {"kernel": svmqp.RBF(0.25), "budget": 60},
+        {"budget": 60},
+        {"nu": 0.4},
+    ],
+    ids=["gaussian", "weighted", "gaussian budget", "budget", "nu"],
+)
+def test_repeated_rows_do_not_count_against_the_limits(monkeypatch, settings):
+    """There are 8 distinct rows, with 12 non-zero entries and at most two labels each."""
+    small = {"MAX_ROWS": 8, "MAX_NONZEROS": 12, "MAX_FREE": 16, "MAX_KERNEL_VALUES": 64}
+    for name, value in (small | {"COPIES": 40}).items():
+        monkeypatch.setattr(limits, name, value)
+    kinds = {"budget": svmqp.SlackBudget, "nu": svmqp.NuClassification}
+    kind = next((kinds[key] for key in settings if key in kinds), svmqp.KernelDual)
+    solution = kind(*repeated(200), **settings).solve()
+    proof = solution.prove()
+    proof.check()
+    assert float(proof.objective[0]) == pytest.approx(solution.objective, rel=1e-9)
+    monkeypatch.setattr(limits, "COPIES", 24)
+    with pytest.raises(svmqp.TooLargeError, match="with their repeats"):
+        solution.prove()
+
+
+def test_thousands_of_repeated_rows():
+    svmqp.KernelDual(*repeated(3000), kernel=svmqp.RBF(0.25)).solve().prove().check()
+
+
 def test_too_many_columns_are_refused():
-    X = sp.csr_array(([1.0, 2.0], ([0, 1], [0, 0])), shape=(2, search.MAX_NONZEROS + 1))
+    X = sp.csr_array(([1.0, 2.0], ([0, 1], [0, 0])), shape=(2, limits.MAX_COLUMNS + 1))
     with pytest.raises(svmqp.TooLargeError, match="columns"):
         prove_not_separable(svmqp.MaximalMargin(X, [0, 1]))

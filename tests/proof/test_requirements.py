@@ -7,6 +7,7 @@ test_gram.py.
 import math
 from dataclasses import fields, replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,14 +29,14 @@ def test_one_multiplier_per_constraint(alpha):
 def test_no_multiplier_is_negative(loss):
     problem = replace(SOFT, loss=loss)
     proof_from(problem, "1/2 1/2 0").check()
-    with refused("α is out of bounds at row 2"):
+    with refused("a multiplier is negative"):
         proof_from(problem, [0.5, Fraction(1, 2) + HAIR, -HAIR])
 
 
 def test_no_multiplier_exceeds_its_rows_price():
     problem = replace(SOFT, C=2, sample_weight=[3, 0.25, 1])
     proof_from(problem, "1 1/2 1/2").check()
-    with refused("α is out of bounds at row 1"):
+    with refused("the dual's constraints"):
         proof_from(problem, [1, Fraction(1, 2) + HAIR, Fraction(1, 2) - HAIR])
 
 
@@ -43,7 +44,7 @@ def test_no_multiplier_exceeds_its_rows_price():
 def test_a_row_without_weight_has_no_multiplier(settings):
     problem = replace(SOFT, sample_weight=[1, 1, 0], **settings)
     proof_from(problem, "1 1 0").check()
-    with refused("α is out of bounds at row 2"):
+    with refused("the dual's constraints"):
         proof_from(problem, [1, 1 - HAIR, HAIR])
 
 
@@ -65,7 +66,7 @@ def test_only_the_plain_loss_caps_a_multiplier(problem):
 def test_the_classes_multipliers_balance(excess):
     alpha = [0.5, Fraction(1, 2) + excess, 0]
     proof_from(replace(SOFT, intercept="none"), alpha).check()
-    with refused("the dual's equality"):
+    with refused("the dual's constraints"):
         proof_from(SOFT, alpha)
 
 
@@ -75,14 +76,19 @@ def test_each_class_has_its_share_of_nu(row, excess):
     problem, alpha = svmqp.NuClassification(X, y, nu=0.5), list(fractions("3/4 3/4 0"))
     proof_from(problem, alpha).check()
     alpha[row] += excess
-    with refused("the dual's equality"):
+    with refused("the dual's constraints"):
         proof_from(problem, alpha)
+
+
+def test_the_classes_have_no_more_than_their_share_of_nu():
+    with refused("miss their total"):
+        proof_from(svmqp.NuClassification(X, y, nu=0.5), "1 1 0")
 
 
 def test_no_row_is_inside_a_hard_margin():
     problem = svmqp.MaximalMargin(X, y)
     proof_from(problem, "1/2 1/2 0").check()
-    with refused("inside the hard margin"):
+    with refused("breaks a constraint"):
         proof_from(problem, [Fraction(1, 2) - HAIR] * 2 + [0])
 
 
@@ -90,7 +96,7 @@ def test_a_hard_margin_leaves_room_for_the_kernels_error():
     """With K = I each margin is α, and at 8 bits it is known to within 2α/128."""
     problem, least = svmqp.MaximalMargin([[0], [1]], [0, 1], kernel=NARROW), Fraction(64, 63)
     proof_from(problem, [least] * 2, bits=8).check()
-    with refused("inside the hard margin"):
+    with refused("breaks a constraint"):
         proof_from(problem, [least - HAIR] * 2, bits=8)
 
 
@@ -98,7 +104,7 @@ def test_the_slack_keeps_within_the_budget():
     """The third row is clear of the margin, and earns the others no credit."""
     problem = svmqp.SlackBudget([[-1], [1], [9]], y, budget=1)
     assert proof_from(problem, "1/4 1/4 0").exact.objective == Fraction(1, 8)
-    with refused("exceeds the budget"):
+    with refused("breaks a constraint"):
         proof_from(problem, [Fraction(1, 4) - HAIR] * 2 + [0])
 
 
@@ -106,7 +112,7 @@ def test_a_budget_leaves_room_for_the_kernels_error():
     problem = svmqp.SlackBudget([[0], [1]], [0, 1], budget=1, kernel=NARROW)
     least = Fraction(32, 63)
     proof_from(problem, [least] * 2, bits=8).check()
-    with refused("exceeds the budget"):
+    with refused("breaks a constraint"):
         proof_from(problem, [least - HAIR] * 2, bits=8)
 
 
@@ -128,7 +134,7 @@ def test_rows_with_both_labels_are_far_enough_apart():
         return proof_from(problem, ["3/5"] * 6, bits=8)
 
     proof(0.73).check()
-    with refused("too close together"):
+    with refused("too nearly dependent"):
         proof(0.75)
 
 
@@ -169,11 +175,11 @@ class TestInseparability:
             Inseparability(svmqp.KernelDual(self.problem.X, self.problem.y), self.weights).check()
 
     def test_no_weight_is_negative(self):
-        with refused("out of bounds at row 3"):
+        with refused("a multiplier is negative"):
             Inseparability(self.problem, fractions("0 1 2 -1")).check()
 
     def test_the_classes_weigh_the_same(self):
-        with refused("the dual's equality"):
+        with refused("the dual's constraints"):
             Inseparability(self.problem, fractions("2 0 0 0")).check()
 
     @pytest.mark.parametrize("scale", [0, 1 - HAIR, 1 + HAIR])
@@ -185,6 +191,27 @@ class TestInseparability:
         weights = (Fraction(1, 2) + HAIR, 1, Fraction(1, 2) - HAIR, 0)
         with refused("means differ"):
             Inseparability(self.problem, weights).check()
+
+    def test_a_penalised_intercept_is_a_feature_too(self):
+        problem = svmqp.KernelDual([[1], [3]], [0, 1], C=math.inf, intercept="none")
+        Inseparability(problem, fractions("3/2 1/2")).check()
+        with refused("means differ"):
+            Inseparability(replace(problem, intercept="penalised"), fractions("3/2 1/2")).check()
+
+    def test_a_budget_of_0_is_a_hard_margin(self):
+        problem = svmqp.SlackBudget(self.problem.X, self.problem.y, budget=0)
+        Inseparability(problem, self.weights).check()
+
+    @pytest.mark.parametrize("height", [0, -1])
+    def test_every_margin_has_a_height(self, height):
+        def proof(height):
+            w = svmqp.Function("w")
+            program = svmqp.minimize(svmqp.sum_squares(w) / 2, alpha=w([[1], [-1]]) >= height)
+            return Inseparability(SimpleNamespace(program=lambda: program), (1, 1))
+
+        proof(0.5).check()
+        with refused("no height"):
+            proof(height).check()
 
     def test_rows_that_the_gaussian_kernel_rounds_together_are_not_equal(self):
         equal = svmqp.MaximalMargin([[0], [0]], [0, 1], kernel=svmqp.RBF(1))

@@ -9,16 +9,15 @@ import pytest
 
 import svmqp
 from svmqp import Function, Variable, minimize, sum_squares
-from svmqp.analysis.proof.checker import fraction
-from svmqp.analysis.proof.statement import restate
-from tests.proof.evidence import refused
+from svmqp.analysis.proof.exact import fractions as fraction
+from tests.proof.evidence import refused, restate
 
 X, LABELS, TARGETS, WEIGHTS = [[0], [1]], ["yes", "no"], [2, -5], [3, 4]
 #: A constraint is (row, sign, target, price, group).
 UNIT_MARGIN = [(0, 1, 1, 1, 0), (1, -1, 1, 1, 0)]
 WEIGHTED_MARGIN = [(0, 1, 1, 6, 0), (1, -1, 1, 8, 0)]
 #: What a statement has unless its case says otherwise.
-USUAL = {"loss": "plain", "totals": [0], "budget": None, "bias": 0}
+USUAL = {"loss": "plain", "totals": [0], "budget": None, "bias_squared": 0}
 
 CASES = {
     "C": (
@@ -29,7 +28,7 @@ CASES = {
         svmqp.PenalizedPrimal(
             X, LABELS, C=1, loss="squared", intercept="penalised", intercept_scaling=3
         ),
-        {"constraints": UNIT_MARGIN, "loss": "squared", "totals": [], "bias": 3},
+        {"constraints": UNIT_MARGIN, "loss": "squared", "totals": [], "bias_squared": 9},
     ),
     "no intercept": (
         svmqp.KernelDual(X, LABELS, C=1, intercept="none"),
@@ -94,11 +93,12 @@ def soft_margin(**changes):
     """A stand-in for a formulation, with some parts of the soft margin's declaration changed."""
     parts = SimpleNamespace(w=Function("w"), b=Variable("b"), xi=Variable("xi", 2, nonneg=True))
     parts.rho, parts.other, parts.signed = (
-        Variable("rho"),
+        Variable("rho", nonneg=True),
         Variable("other"),
         Variable("s", nonneg=True),
     )
     parts.free, parts.f, parts.y = Variable("free", 2), parts.w(X), np.array([1.0, -1.0])
+    parts.g = Function("g")
     usual = {
         "norm": lambda v: sum_squares(v.w) / 2,
         "loss": lambda v: v.xi.sum(),
@@ -106,7 +106,7 @@ def soft_margin(**changes):
     }
     made = {name: make(parts) for name, make in (usual | changes).items()}
     program = minimize(made.pop("norm") + made.pop("loss"), **made)
-    return SimpleNamespace(program=lambda: program, X=np.array(X, dtype=float))
+    return SimpleNamespace(program=lambda: program)
 
 
 def test_the_statement_is_read_from_the_declaration_in_exact_numbers():
@@ -135,7 +135,6 @@ OTHERS = {
     "a price on f": {"loss": lambda v: v.xi.sum() + v.f.sum()},
     "two losses": {"loss": lambda v: v.xi.sum() + sum_squares(v.xi)},
     "a price on b beside squares": {"loss": lambda v: sum_squares(v.xi) + v.b},
-    "a bias that is no fraction": {"loss": lambda v: v.xi.sum() + sum_squares(v.b)},
     "an equality": {"alpha": lambda v: v.y * (v.f + v.b) == 1 - v.xi},
     "a steeper row": {"alpha": lambda v: [1, -2] * v.f >= 1 - v.xi},
     "a signed b": {"alpha": lambda v: v.y * (v.f + v.signed) >= 1 - v.xi},
@@ -145,7 +144,6 @@ OTHERS = {
     "a price on no slack": {"alpha": lambda v: v.y * (v.f + v.b) >= 1 - [0, 1] * v.xi},
     "negative slack": {"loss": lambda v: 0, "alpha": lambda v: v.y * v.f >= 1 + v.xi},
     "a free slack": {"loss": lambda v: v.free.sum(), "alpha": lambda v: v.y * v.f >= 1 - v.free},
-    "other rows": {"alpha": lambda v: v.y * (v.f[::-1] + v.b) >= 1 - v.xi},
     "a sum in a margin": {"alpha": lambda v: v.y * (v.f + v.b) >= 1 - v.xi.sum()},
     "one more constraint": {"more": lambda v: v.b <= 1},
     "a hard side": {"beta": lambda v: v.y * (v.f + v.b) >= 0},
@@ -159,7 +157,6 @@ OTHERS = {
         "alpha": with_level(1),
     },
     "no price on rho": {"alpha": with_level(1)},
-    "other data": {"alpha": lambda v: v.y * v.w([[7], [8]]) >= 1 - v.xi},
     "a lighter norm": {"norm": lambda v: sum_squares(v.w) / 4},
     "a flatter row": {"alpha": lambda v: [1, -0.5] * v.f >= 1 - v.xi},
     "an equality the other way": {"alpha": lambda v: 1 - v.xi == v.y * (v.f + v.b)},
@@ -173,12 +170,36 @@ OTHERS = {
         "loss": lambda v: v.xi.sum() + sum_squares(v.b) / 2,
         "alpha": with_level(1),
     },
-    "a bias above its root": {"loss": lambda v: v.xi.sum() + sum_squares(v.b) / 4},
+    "two functions": {
+        "norm": lambda v: (sum_squares(v.w) + sum_squares(v.g)) / 2,
+        "beta": lambda v: v.g(X) >= 1 - v.xi,
+    },
+    "two values in a margin": {"alpha": lambda v: v.f + v.f[::-1] >= 1 - v.xi},
+    "no value in a margin": {"alpha": lambda v: [0, 1] * v.f >= 1 - v.xi},
+    "no margin": {"loss": lambda v: 0, "alpha": lambda v: 0 * v.f.sum() + v.signed <= 1},
+    "two slacks in a margin": {"alpha": lambda v: v.f >= 1 - v.xi - [1, 0] * v.signed},
+    "a negative price": {"loss": lambda v: ([1, -0.5] * v.xi).sum()},
+    "a price on nothing": {"loss": lambda v: v.xi.sum() + v.signed},
+    "a price on a penalised b": {"loss": lambda v: v.xi.sum() + sum_squares(v.b) + v.b},
+    "a price on b beside a budget": {"loss": lambda v: v.b, "C": lambda v: v.xi.sum() <= 1},
+    "a price and a budget": {"C": lambda v: v.xi.sum() <= 1},
+    "squares and a budget": {"loss": lambda v: sum_squares(v.xi), "C": lambda v: v.xi.sum() <= 1},
+    "a least total of slack": {"loss": lambda v: 0, "C": lambda v: v.xi.sum() >= 1},
+    "a free level": {
+        "loss": lambda v: v.xi.sum() - v.other,
+        "alpha": lambda v: v.y * (v.f + v.b) >= v.other - v.xi,
+    },
+    "a square of rho": {
+        "loss": lambda v: v.xi.sum() - v.rho + sum_squares(v.rho),
+        "alpha": with_level(1),
+    },
+    "a price against rho": {"loss": lambda v: v.xi.sum() + v.rho, "alpha": with_level(1)},
+    "b in one row": {"alpha": lambda v: v.y * (v.f + [1, 0] * v.b) >= 1 - v.xi},
     "three scalars": {"alpha": lambda v: v.y * (v.f + v.b) >= v.rho + v.other - v.xi},
 }
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_any_other_declaration_is_refused(name):
-    with refused("declaration"):
+    with refused("no problem of margins"):
         restate(soft_margin(**OTHERS[name]))

@@ -1,17 +1,17 @@
 """Proofs of the optimum that include rounding.
 
-The checker takes a problem and one rational multiplier per constraint, and derives every claim from
-them. The finder (``search``, ``pivoting`` and ``face``) supplies the multipliers, and nothing that
-it does needs to be trusted.
+The checker, which is the one file ``checker.py``, takes a program and evidence in exact numbers,
+and derives every claim from them. The search for evidence does not need to be trusted.
 """
 
-from svmqp.analysis.proof.numbers import ProofError
-from svmqp.analysis.proof.records import ExactOptimum, Inseparability, Proof
+from svmqp.analysis.proof.exact import ProofError
+from svmqp.analysis.proof.records import ExactOptimum, Inseparability, ProgramProof, Proof
 from svmqp.analysis.proof.search import prove, prove_not_separable
 
 __all__ = [
     "ExactOptimum",
     "Inseparability",
+    "ProgramProof",
     "Proof",
     "ProofError",
     "prove",

@@ -6,10 +6,8 @@ from typing import Any
 
 from flint import arb_mat, fmpq, fmpq_mat, nmod_mat
 
-from svmqp.analysis.proof.checker import ZERO, coefficients
-from svmqp.analysis.proof.gram import GUARD_BITS, Gram
-from svmqp.analysis.proof.numbers import ProofError, Rational
-from svmqp.analysis.proof.statement import Statement
+from svmqp.analysis.proof.checker import GUARD_BITS, ZERO, Gram, Margins, Rational
+from svmqp.analysis.proof.exact import ProofError
 from svmqp.core.extended import flint_precision
 
 #: Columns that are independent modulo a prime are independent.
@@ -19,11 +17,17 @@ PRIME = 2**61 - 1
 Move = dict[int, Rational]
 
 
+def cap(margins: Margins, price: Rational) -> Rational | None:
+    """The most that a multiplier may be, or None for no limit."""
+    return price if (margins.loss == "plain" and margins.budget is None) or not price else None
+
+
 @dataclass(frozen=True)
 class Dual:
     """A dual problem, and the arithmetic in which to solve it."""
 
-    statement: Statement
+    #: Its rows are the distinct ones that ``gram`` has.
+    statement: Margins
     gram: Gram
     #: The precision of linear solves, or 0 for exact ones.
     bits: int
@@ -34,12 +38,17 @@ class Dual:
         return fmpq(1, 2 ** (3 * self.bits // 4)) if self.bits else ZERO
 
     def cap(self, k: int) -> Rational | None:
-        return self.statement.cap(self.statement.constraints[k])
+        return cap(self.statement, self.statement.constraints[k].price)
 
     def curvature(self, move: Sequence[Rational]) -> list[Rational]:
         """The Hessian of the negated dual, times a full vector."""
-        values = self.gram.times(coefficients(self.statement, self.gram, move))
-        pairs = zip(self.statement.constraints, move, strict=True)
+        pairs, u = list(zip(self.statement.constraints, move, strict=True)), [ZERO] * self.gram.n
+        for c, x in pairs:
+            u[c.row] += c.sign * x
+        values = self.gram.times(u)
+        if self.statement.bias_squared:
+            b = self.statement.bias_squared * sum(u)
+            values = [value + b for value in values]
         return [c.sign * values[c.row] + self._softening(c.price) * x for c, x in pairs]
 
     def gradient(self, alpha: Sequence[Rational]) -> list[Rational]:
@@ -58,7 +67,7 @@ class Dual:
         for i, (c, line) in enumerate(
             zip(members, gram.block([c.row for c in members]), strict=True)
         ):
-            entries = [fmpq(x, gram.denominator) + gram.constant for x in line]
+            entries = [fmpq(x, gram.denominator) + self.statement.bias_squared for x in line]
             entries = [x if c.sign == d.sign else -x for x, d in zip(entries, members, strict=True)]
             entries[i] += self._softening(c.price)
             rows.append([row[i] for row in border] + entries)

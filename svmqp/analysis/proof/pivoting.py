@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from flint import fmpq
 
-from svmqp.analysis.proof.checker import ZERO
+from svmqp.analysis.proof.checker import ZERO, Rational
+from svmqp.analysis.proof.exact import ProofError
 from svmqp.analysis.proof.face import Dual, Move
-from svmqp.analysis.proof.numbers import ProofError, Rational
 from svmqp.core.monitor import checkpoint
 
 #: Pivots allowed per constraint. From a float solution, a few in all are usual.
@@ -107,8 +107,8 @@ def _shortened(dual: Dual, at: Vertex, changes: Move, blocker: int | None) -> Mo
 
 def priced(dual: Dual, C: Rational) -> Dual:
     """The penalised problem that a budget's multiplier C stands for."""
-    constraints = [c._replace(price=C) for c in dual.statement.constraints]
-    return replace(dual, statement=replace(dual.statement, constraints=constraints, budget=None))
+    constraints = [c._replace(price=C * c.price) for c in dual.statement.constraints]
+    return replace(dual, statement=dual.statement._replace(constraints=constraints, budget=None))
 
 
 def spend(dual: Dual, at: Vertex, C: Rational, leeway: Rational) -> None:
@@ -117,15 +117,17 @@ def spend(dual: Dual, at: Vertex, C: Rational, leeway: Rational) -> None:
     The slack falls piecewise linearly in C, so Newton's method ends on reaching the right piece.
     """
     budget: Rational = dual.statement.budget
+    counts = [c.price for c in dual.statement.constraints]  # of the equal rows that each stands for
     start, stride = C, FIRST_STEP
     low, high = ZERO, None
     for _ in range(BUDGET_TRIALS):
         penalised = priced(dual, C)
-        excess = sum(max(gain, ZERO) for gain in maximise(penalised, at)) - budget + leeway / 2
+        gains = zip(maximise(penalised, at), counts, strict=True)
+        excess = sum(max(gain, ZERO) * count for gain, count in gains) - budget + leeway / 2
         if abs(excess) <= leeway / 2:
             return
         low, high = (C, high) if excess > 0 else (low, C)
-        capped = {k: fmpq(1) for k, a in enumerate(at.alpha) if a == C and k not in at.basis}
+        capped = {k: n for k, n in enumerate(counts) if at.alpha[k] == C * n and k not in at.basis}
         slope = penalised.follow(at.basis, capped)[1] if capped else ZERO
         new = dual.shorten(C + excess / slope) if slope > 0 else C
         if new <= low or (high is not None and new >= high):

@@ -1,14 +1,15 @@
 """What a proof holds: its evidence, and the claims that the checker derives from it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from svmqp.analysis.proof.checker import conclude, require_inseparable
-from svmqp.analysis.proof.gram import Gram, is_rational
-from svmqp.analysis.proof.numbers import Rational, rational, require
-from svmqp.analysis.proof.statement import restate
+from svmqp.analysis.proof import checker
+from svmqp.analysis.proof.checkable import Checkable
+from svmqp.analysis.proof.checker import ZERO, Evidence, require
+from svmqp.analysis.proof.exact import rationals
 
 #: (lower, upper).
 Bounds: TypeAlias = tuple[Fraction, Fraction]
@@ -39,7 +40,7 @@ class ExactOptimum:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Proof:
+class Proof(Checkable):
     """Bounds on the optimum of a problem whose float64 inputs are taken as exact numbers.
 
     Every bound is a pair of Fractions (lower, upper) that includes all rounding.
@@ -80,6 +81,8 @@ class Proof:
     >>> proof.check()
     """
 
+    _theorem = "margins"
+
     problem: Any
     multipliers: tuple[Fraction, ...]
     bits: int
@@ -107,28 +110,19 @@ class Proof:
         alpha, alpha_star = self.multipliers[:n], self.multipliers[n:] or None
         return ExactOptimum(self.objective[0], w, self.b, alpha, alpha_star)
 
-    def check(self) -> None:
-        """Derive every claim again from the problem and the multipliers alone.
+    def _subject(self) -> tuple[Any, str]:
+        return self.problem.program(), repr(self.problem)
 
-        Raises
-        ------
-        ProofError
-            If the multipliers prove nothing, or any claim differs from what they do prove.
-        """
-        statement = restate(self.problem)
+    def _evidence(self, program: checker.Program) -> Evidence:
         require(type(self.bits) is int, "its precision is not a whole number")
-        gram = Gram(self.problem.X, self.problem.kernel, statement, self.bits)
-        for name, value in conclude(statement, gram, rationals(self.multipliers)).items():
-            require(getattr(self, name) == value, f"{name} is not what the multipliers give")
+        return Evidence(self.bits, rationals(self.multipliers), [], [], ZERO)
 
     def __repr__(self) -> str:
-        low, high = self.objective
-        width = "exactly" if low == high else f"to {digits(low, high)} digits"
-        return f"<Proof for {type(self.problem).__name__}: objective {float(low):.10g}, {width}>"
+        return _summary(type(self.problem).__name__, *self.objective)
 
 
 @dataclass(frozen=True, eq=False)
-class Inseparability:
+class Inseparability(Checkable):
     """A proof that no hyperplane in feature space separates the classes.
 
     Attributes
@@ -141,22 +135,65 @@ class Inseparability:
         the signed mean is the origin.
     """
 
+    _theorem = "not separable"
+
     problem: Any
     weights: tuple[Fraction, ...]
 
-    def check(self) -> None:
-        """Raise :class:`ProofError` unless the weights prove it."""
-        statement, kernel = restate(self.problem), self.problem.kernel
-        bits = 0 if is_rational(kernel) else BITS_FOR_DUPLICATES
-        gram = Gram(self.problem.X, kernel, statement, bits)
-        require_inseparable(statement, gram, rationals(self.weights))
+    def _subject(self) -> tuple[Any, str]:
+        return self.problem.program(), repr(self.problem)
+
+    def _evidence(self, program: checker.Program) -> Evidence:
+        bits = 0 if program.functions[0].kernel.is_rational else BITS_FOR_DUPLICATES
+        return Evidence(bits, rationals(self.weights), [], [], ZERO)
 
 
-def rationals(numbers: tuple[Fraction, ...]) -> list[Rational]:
-    require(all(type(x) in (Fraction, int) for x in numbers), "its evidence is not in fractions")
-    return [rational(x) for x in numbers]
+@dataclass(frozen=True, eq=False, repr=False)
+class ProgramProof(Checkable):
+    """Bounds on the optimum of a declared program, with all rounding included.
+
+    It takes as exact each number that the program was given, and rounds no sum or product of them.
+
+    Attributes
+    ----------
+    program : Program
+        What the proof is about.
+    objective : pair of Fraction
+        The optimal value lies between them.
+    w_error : Fraction
+        For each function whose norm is in the objective, at least the distance in feature space
+        from the w of ``multipliers`` to the optimal one.
+    """
+
+    _theorem = "optimum"
+
+    program: Any
+    #: The checker's record, in Fractions.
+    evidence: Evidence
+    objective: Bounds
+    w_error: Fraction
+
+    @property
+    def multipliers(self) -> Mapping[str, tuple[Fraction, ...]]:
+        """Each constraint's, flattened."""
+        blocks = self.program.form.constraints
+        return {name: tuple(self.evidence.alpha[block.span]) for name, block in blocks.items()}
+
+    def _subject(self) -> tuple[Any, str]:
+        return self.program, repr(self.program)
+
+    def _evidence(self, program: checker.Program) -> Evidence:
+        bits, alpha, z, u, sigma = self.evidence
+        return Evidence(bits, rationals(alpha), rationals(z), rationals(u), *rationals([sigma]))
+
+    def __repr__(self) -> str:
+        return _summary("a program", *self.objective)
 
 
-def digits(low: Fraction, high: Fraction) -> int:
-    ratio = max(abs(low), abs(high)) / (high - low)
-    return math.floor(math.log10(ratio.numerator) - math.log10(ratio.denominator))
+def _summary(subject: str, low: Fraction, high: Fraction) -> str:
+    width = "exactly"
+    if low != high:
+        ratio = max(abs(low), abs(high)) / (high - low)
+        digits = math.floor(math.log10(ratio.numerator) - math.log10(ratio.denominator))
+        width = f"to {digits} digits"
+    return f"<Proof for {subject}: objective {float(low):.10g}, {width}>"
