@@ -3,13 +3,14 @@
 import hashlib
 import json
 import sys
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
 from flint import fmpq
 
 import svmqp
-from svmqp.analysis.proof import checker
+from svmqp.analysis.proof import Inseparability, ProgramProof, checker
 from tests.proof.evidence import proof_from, refused
 
 #: Minimise ½w² + Σξ where w + b ≥ 1 − ξ₀ and w − b ≥ 1 − ξ₁. v is b, ξ₀, ξ₁, f₀ and f₁.
@@ -173,6 +174,68 @@ def test_the_range_of_precisions(bits):
     content = changed("linear", "rbf", '"bits": 0', f'"bits": {bits}', claims, "")
     low, high = checker.check(content)[1]["objective"]
     assert low < 2 < high + fmpq(1, 10**9)  # with γ = 0, w is of no use
+
+
+def test_a_file_too_large_for_memory(monkeypatch):
+    def exhausted(content):
+        raise MemoryError
+
+    monkeypatch.setattr(checker, "check", exhausted)
+    holds, text = checker.verdict(__file__)
+    assert (holds, "out of memory" in text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("problem", "alpha", "words"),
+    [
+        (
+            svmqp.MaximalMargin([[1], [-1], [2]], [1, 0, 1]),
+            "1/2 1/2 0",
+            "2 of sign +1 and 1 of sign -1, heights 1, hard on 3, 1 free",
+        ),
+        (svmqp.SlackBudget([[1], [-1]], [1, 0], budget=1), "1/4 1/4", "a budget of 1, 1 free"),
+        (
+            replace(PROBLEM, intercept="none", sample_weight=[1 / 3, 2]),
+            "0 0",
+            "plain loss at prices 0.333333 to 2, no intercept",
+        ),
+        (replace(PROBLEM, intercept="penalised"), "0 0", "a penalised intercept"),
+        (
+            replace(PROBLEM, kernel=svmqp.Polynomial(3, 0.1, 2)),
+            "0 0",
+            "polynomial kernel, gamma 0.1, coef0 2.0, degree 3\n",
+        ),
+        (replace(PROBLEM, kernel=svmqp.Polynomial(1, 1, -1)), "0 0", "have the dual's total"),
+        (PROBLEM, "0 0", "within 2.1 of"),
+    ],
+)
+def test_the_statement_says_which_problem_it_is(problem, alpha, words):
+    assert words in proof_from(problem, alpha).statement()
+
+
+def test_the_statement_of_inseparability():
+    proof = Inseparability(svmqp.MaximalMargin([[0], [0]], [0, 1]), (1, 1))
+    *_, margins, conclusion = proof.statement().splitlines()
+    assert (margins[:7], conclusion[:25]) == ("margins", "conclusion  no hyperplane")
+
+
+def test_a_declared_program_is_saved_and_stated(tmp_path):
+    w, x = svmqp.Function("w", outputs=2), svmqp.Variable("x")
+    program = svmqp.minimize(svmqp.sum_squares(w) + x, alpha=w([[1]]) >= 1, beta=x == 3)
+    evidence = checker.Evidence(0, (2, 2, 1), (3,), (1, 1), 0)
+    proof = ProgramProof(program, evidence, (5, 5), 0)
+    assert proof.multipliers == {"alpha": (2, 2), "beta": (1,)}
+    proof.save(path := tmp_path / "proof.json")
+    assert checker.verdict(path) == (True, proof.statement())
+    assert [line for line in proof.statement().splitlines()[1:] if "SHA" not in line] == [
+        "program     1 function(s), 1 variables, 2 inequalities, 1 equalities",
+        "data        1 x 1, linear kernel, 2 outputs",
+        "objective   exactly 5",
+        "w           within 0 of the multipliers' w",
+    ]
+    plain = svmqp.minimize(x, beta=x == 3)
+    proof = ProgramProof(plain, checker.Evidence(0, (1,), (3,), (), 0), (3, 3), 0)
+    assert proof.statement().endswith("objective   exactly 3")
 
 
 def test_a_file_that_cannot_be_read(tmp_path):

@@ -1051,6 +1051,8 @@ def verdict(path: str | Path) -> tuple[bool, str]:
         document, claims = check(Path(path).read_bytes())
     except OSError as error:
         return False, f"{str(path)!a} cannot be read: {error.strerror}."
+    except MemoryError:
+        return False, f"{str(path)!a} cannot be checked: the machine ran out of memory."
     except Rejected as fault:
         return False, f"The proof does not hold: {fault}."
     return True, report(document.theorem, document.program, claims)
