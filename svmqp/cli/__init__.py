@@ -15,8 +15,15 @@ from svmqp.cli.solve import solve
 from svmqp.core.printing import SPELL_OUT
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-on_data = [with_shared_options(solve), with_shared_options(audit), with_shared_options(prove)]
-for command in (demo, *on_data, check_proof, check, corpus):
+for command in (
+    demo,
+    with_shared_options(solve),
+    with_shared_options(audit),
+    with_shared_options(prove),
+    check_proof,
+    check,
+    corpus,
+):
     app.command()(reporting_errors()(command))
 
 
