@@ -16,6 +16,8 @@ from svmqp.solvers.general.boxed import Bounds, Boxed
 
 #: The most general rows, and wide rows of S, that the native methods take.
 FEW = 64
+#: The most multipliers in a group with a capped sum, such as a row's rival classes.
+GROUP = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +101,8 @@ def by_working_sets(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
     form = lowered.form
     if not (form.parts and len(form.t)) or lowered.dual.with_mu.any():
         return None
-    if (lowered.lo > lowered.bounds.hi).any():
-        return None
-    if form.is_linear:
-        return None  # the primal is sparse, and the general route is at home there
     M = lowered.columns[lowered.general]
-    groups = np.diff(M.indptr) <= working_set.WIDE
+    groups = np.diff(M.indptr) <= np.where(form.nonneg[lowered.general], GROUP, working_set.WIDE)
     overlapping = np.bincount(M[groups].indices).max(initial=0) > 1
     wide = working_set.wide_rows(form.parts)
     if np.count_nonzero(~groups | overlapping) > FEW or np.count_nonzero(wide) > FEW:

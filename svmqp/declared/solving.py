@@ -18,6 +18,7 @@ from svmqp.core.threads import serial_blas
 from svmqp.declared.judging import Judged, judge
 from svmqp.declared.lowering import Lowered, by_working_sets
 from svmqp.declared.native import Route, Start, Stopped
+from svmqp.declared.tall import MAX_UNKNOWNS, by_newton
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
@@ -35,6 +36,8 @@ from svmqp.solvers.spaces.build import build_space
 WITNESS_ENTRIES = 2**24
 #: The share of the largest coordinate below which one is rounding.
 ROUNDED_COORDINATE = 1e-12
+#: A linear program with fewer constraints and variables goes straight to the general route.
+SMALL_PROGRAM = 400
 
 
 def spaces_of(form: Form) -> list[Space]:
@@ -126,11 +129,28 @@ def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[st
         yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0))
         return
     with suppress(Stalled, Unbounded):
-        if (answer := by_working_sets(lowered, spaces)) is not None:
+        if (answer := _native_answer(lowered, spaces)) is not None:
             yield "native", answer
     reader, qp = stated(form, None, spaces)
     for result in route.candidates(qp):
         yield "general", _read(lowered, spaces, reader, result)
+
+
+def _native_answer(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
+    """By the method that suits the program's structure, if one does."""
+    form = lowered.form
+    if (lowered.lo > lowered.bounds.hi).any():
+        return None
+    if not form.is_linear:
+        return by_working_sets(lowered, spaces)
+    if len(form.t) + len(form.c) < SMALL_PROGRAM:
+        return None
+    features = [space.X for space in spaces if isinstance(space, LinearFeatures)]
+    with np.errstate(all="ignore"):  # the answer is judged, however the method overflows
+        answer = by_newton(lowered, features)
+    if answer is None and sum(p.X.shape[1] * p.outputs for p in form.parts) > MAX_UNKNOWNS:
+        return by_working_sets(lowered, spaces)
+    return answer
 
 
 def _asked(

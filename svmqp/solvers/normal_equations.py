@@ -59,7 +59,7 @@ class NormalEquations:
         d = X.shape[1]
         H = np.zeros((d + len(spans), d + len(spans)))
         for k, span in enumerate(spans or [slice(0, len(theta))], start=d):
-            square, column = _moments(X, theta, span)
+            square, column = moments(X, theta, span)
             H[:d, :d] += square
             if spans:
                 H[k, :d] = H[:d, k] = column
@@ -88,7 +88,7 @@ class NormalEquations:
         return self.theta * rest, dw, db
 
 
-def _moments(X: Matrix, theta: Floats, span: slice) -> tuple[Floats, Floats]:
+def moments(X: Matrix, theta: Floats, span: slice) -> tuple[Floats, Floats]:
     """Σ θᵢ xᵢxᵢᵀ and Σ θᵢ xᵢ over the rows of a span that have θ > 0."""
     used, d = span.start + (theta[span] > 0).nonzero()[0], X.shape[1]
     if is_sparse(X):
