@@ -20,13 +20,19 @@ from svmqp.core.qp import QPResult
 from svmqp.declared import Program, ProgramSolution, minimize
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.general import GeneralProblem, GeneralSolution
+from svmqp.formulations.joint import CrammerSinger, WestonWatkins
 from svmqp.formulations.kernel_dual import KernelDual
+from svmqp.formulations.l1_primal import L1Primal
 from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.penalized_primal import PenalizedPrimal
+from svmqp.formulations.quantile_svr import QuantileSVR
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.slack_budget import SlackBudget
+from svmqp.formulations.svdd import SVDD
 from svmqp.kernels.decision import FittedFunction
 from svmqp.kernels.functions import RBF, Linear, Polynomial, Precomputed, Sigmoid
 from svmqp.program.objective import sum_squares
@@ -65,17 +71,22 @@ _SUBPACKAGES = ("estimators", "io", "study", "testing")
 __all__ = [
     "QP",
     "RBF",
+    "SVDD",
     "BudgetError",
     "Certificate",
     "Constant",
+    "CrammerSinger",
     "EpsilonSVR",
     "FittedFunction",
     "Function",
+    "GeneralProblem",
+    "GeneralSolution",
     "IndefiniteKernelError",
     "InfeasibleError",
     "InputError",
     "KKTResiduals",
     "KernelDual",
+    "L1Primal",
     "Linear",
     "MaximalMargin",
     "NotCertifiedError",
@@ -92,6 +103,8 @@ __all__ = [
     "ProofError",
     "QPResult",
     "QPSolution",
+    "QuantileSVR",
+    "RankSVM",
     "Report",
     "SVMQPError",
     "Sigmoid",
@@ -101,6 +114,7 @@ __all__ = [
     "TooLargeError",
     "UnboundedError",
     "Variable",
+    "WestonWatkins",
     "audit",
     "audit_estimator",
     "compare",

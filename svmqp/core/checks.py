@@ -86,25 +86,31 @@ def weights(sample_weight: Any, n: int) -> Floats | None:
     return data
 
 
-def labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Floats]:
-    """A copy of y, its two classes in sorted order, and y as −1 and +1."""
-    data = _one_per_row(_array(y, "y").copy(), "y", n)
-    if data.dtype.kind in "US" and not isinstance(y, np.ndarray):
-        _require_present(np.asarray(y, dtype=object).ravel())  # NumPy turns NaN into "nan"
-    _require_present(data)
+def categories(values: Any, name: str, n: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A copy of one label per row, and the different labels in sorted order."""
+    data = _one_per_row(_array(values, name).copy(), name, n)
+    if data.dtype.kind in "US" and not isinstance(values, np.ndarray):
+        _require_present(np.asarray(values, dtype=object).ravel(), name)  # NumPy makes NaN "nan"
+    _require_present(data, name)
     try:
-        classes = np.unique(data)
+        return data, np.unique(data)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in data})
-        message = f"y mixes labels that cannot be sorted together: {', '.join(kinds)}."
-        raise InputError(message, argument="y") from None
+        message = f"{name} mixes labels that cannot be sorted together: {', '.join(kinds)}."
+        raise InputError(message, argument=name) from None
+
+
+def labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Floats]:
+    """A copy of y, its two classes in sorted order, and y as −1 and +1."""
+    data, classes = categories(y, "y", n)
     if len(classes) != 2:
         shown = ", ".join(map(repr, classes[:5].tolist())) + ", ..." * (len(classes) > 5)
         message = f"y must have two classes, but it has one class: {shown}."
         if len(classes) > 2:
             message = (
                 f"y must have two classes, but it has {len(classes)} classes: {shown}. Use "
-                "svmqp.estimators.SVC for several classes, or EpsilonSVR for a numeric target."
+                "CrammerSinger or svmqp.estimators.SVC for several classes, or EpsilonSVR for a "
+                "numeric target."
             )
         raise InputError(message, argument="y", value=classes)
     return data, classes, np.where(data == classes[1], 1.0, -1.0)
@@ -215,15 +221,15 @@ def _require_finite(data: Matrix, name: str) -> None:
     raise _fault(name, place, value, reason)
 
 
-def _require_present(y: NDArray[Any]) -> None:
+def _require_present(y: NDArray[Any], name: str) -> None:
     if y.dtype.kind == "f":
-        _require_finite(y.astype(np.float64, copy=False), "y")
+        _require_finite(y.astype(np.float64, copy=False), name)
     elif y.dtype.kind == "O":
         for row, label in enumerate(y):
             # NaN differs from itself, and pandas' NA answers any comparison with NA.
             same = label == label
             if label is None or not isinstance(same, bool | np.bool_) or not same:
-                raise _fault("y", (row,), label, "a missing label")
+                raise _fault(name, (row,), label, "a missing label")
 
 
 def _fault(name: str, place: Sequence[Any], value: Any, reason: str) -> InputError:

@@ -1,7 +1,6 @@
 """What a program's ``solve()`` does: lower, propose, finish, certify; or show why it cannot."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp import scales
-from svmqp.certificate import Measured, evaluate, measure
+from svmqp.certificate import DEFAULT_TOL, Measured, evaluate, measure
 from svmqp.core.arrays import Floats, Sparse, largest
 from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
 from svmqp.core.qp import QPResult, QPSolver
@@ -24,7 +23,7 @@ from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
 from svmqp.program.margins import read_margins
 from svmqp.program.matrices import Dual, Primal
-from svmqp.qp import QP, no_optimum, uncertified
+from svmqp.qp import QP, REMEDY, no_optimum, uncertified
 from svmqp.solvers import backends
 from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.general import route
@@ -38,6 +37,8 @@ WITNESS_ENTRIES = 2**24
 ROUNDED_COORDINATE = 1e-12
 #: A linear program with fewer constraints and variables goes straight to the general route.
 SMALL_PROGRAM = 400
+#: Entries of the QP beyond which the general route gets no second try after a native method.
+LARGE_PRIMAL, LARGE_DUAL = 2**21, 2**24
 
 
 def spaces_of(form: Form) -> list[Space]:
@@ -78,6 +79,7 @@ def solve(
             return "native", judged
         spaces, lowered = spaces_of(form), Lowered(form)
     evaluators, last = [space.evaluator for space in spaces], None
+    within_tol: tuple[str, Judged] | None = None
     try:
         if solver is None:
             answers = _own_answers(lowered, spaces)
@@ -87,8 +89,12 @@ def solve(
             for way, answer in answers:
                 functions = evaluate(form, evaluators, answer.alpha, answer.w)
                 judged = judge(form, functions, answer, partial(scales.of_program, form))
-                if not (last := judged.certificate).failures(tol):
+                if not (last := judged.certificate).failures(min(tol, DEFAULT_TOL)):
                     return way, judged
+                if not last.failures(tol):
+                    within_tol = way, judged
+        if within_tol:
+            return within_tol
         raise uncertified(last, tol)
     except (NotCertifiedError, TooLargeError):
         _require_an_optimum(form, spaces)  # if there is none, that is the real cause
@@ -128,12 +134,25 @@ def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[st
     if not len(form.t) and not form.is_linear:  # stationarity alone gives each w
         yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0))
         return
-    with suppress(Stalled, Unbounded):
+    try:
         if (answer := _native_answer(lowered, spaces)) is not None:
             yield "native", answer
+            if _is_large(form):
+                return
+    except (Stalled, Unbounded) as reason:
+        if _is_large(form):
+            raise NotCertifiedError.because(str(reason), REMEDY) from None
     reader, qp = stated(form, None, spaces)
     for result in route.candidates(qp):
         yield "general", _read(lowered, spaces, reader, result)
+
+
+def _is_large(form: Form) -> bool:
+    """Whether the general route would take far longer than a native method that has failed."""
+    if not form.is_linear:
+        return len(form.t) ** 2 > LARGE_DUAL
+    lifted = (part.S.nnz * part.X.size / part.X.shape[0] for part in form.parts)
+    return bool(form.E.nnz + sum(lifted) > LARGE_PRIMAL)
 
 
 def _native_answer(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
@@ -183,7 +202,7 @@ def _read(
 
 def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
     """Feasibility depends only on the linear dependences among each function's rows."""
-    if any(space.n**2 > WITNESS_ENTRIES and not form.is_linear for space in spaces):
+    if _is_large(form) if form.is_linear else any(x.n**2 > WITNESS_ENTRIES for x in spaces):
         return
     primal = Primal(form, [space.coordinates(np.arange(space.n)) for space in spaces])
     qp = primal.qp()

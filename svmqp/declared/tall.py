@@ -44,7 +44,7 @@ def by_newton(lowered: Lowered, features: Sequence[Matrix]) -> Answer | None:
         P=np.append(np.repeat([part.r for part in form.parts], A.widths), form.curvature[kept]),
         c=np.concatenate([*map(np.ravel, prices), form.c[kept]]),
         t=form.t,
-        nonneg=form.nonneg[kept],
+        nonneg=np.append(np.zeros(sum(A.widths), dtype=bool), form.nonneg[kept]),
         allowed=Multipliers(lowered.lo, lowered.bounds.hi, shared.rows, caps),
         softness=softness,
     )
@@ -70,7 +70,9 @@ def _slacks(lowered: Lowered, chosen: Bools) -> Slacks:
 def _squared_slacks(lowered: Lowered) -> Slacks:
     """Those in one row, whose only price is their square. Their sign, if any, never binds."""
     lone = np.diff(lowered.columns.indptr) == 1
-    return _slacks(lowered, lone & lowered.dual.curved & ~lowered.dual.with_mu & ~(lowered.form.c != 0))
+    return _slacks(
+        lowered, lone & lowered.dual.curved & ~lowered.dual.with_mu & ~(lowered.form.c != 0)
+    )
 
 
 def _shared_slacks(lowered: Lowered, plain: Bools) -> Slacks:

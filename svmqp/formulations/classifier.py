@@ -12,10 +12,11 @@ from svmqp.core.errors import InputError
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
 from svmqp.formulations.solving import not_separable
+from svmqp.formulations.stated import Stated
 from svmqp.kernels.functions import RBF
 
 
-class Classifier(Problem):
+class TwoClasses(Stated):
     """Base of the formulations for two classes.
 
     Attributes
@@ -49,6 +50,10 @@ class Classifier(Problem):
 
     def label(self, f: Floats) -> NDArray[Any]:
         return self.classes[(f > 0).astype(np.intp)]
+
+
+class Classifier(TwoClasses, Problem):
+    """Base of those among them that the native engine solves."""
 
     def require_distinct_classes(self, space: Space) -> None:
         """A Gaussian kernel separates any rows, unless two equal ones differ in class."""

@@ -7,11 +7,11 @@ from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Variable
 
 
-def intercept_term(kind: str, scaling: float) -> tuple[Any, Any]:
+def intercept_term(kind: str, scaling: float, shape: int | tuple[()] = ()) -> tuple[Any, Any]:
     """b, and what it adds to the objective."""
     if kind == "none":
         return 0, 0
-    b = Variable("b")
+    b = Variable("b", shape)
     if kind == "penalised":
         return b, sum_squares(b / scaling) / 2
     return b, 0

@@ -7,7 +7,7 @@ from svmqp.kernels.functions import Linear
 from svmqp.program.derivation import Derivation, as_statement, kernel_fact
 from svmqp.program.typeset import Math, number, own
 
-SYMBOLS = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν"}
+SYMBOLS = {"C": "C", "budget": "B", "epsilon": "ε", "nu": "ν", "quantile": "τ"}
 
 
 def settings(problem: Any) -> list[Math]:

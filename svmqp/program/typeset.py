@@ -21,8 +21,9 @@ from svmqp.program.symbols import (
 
 _LOWERED = dict(zip("ijklmn0123456789", "ᵢⱼₖₗₘₙ₀₁₂₃₄₅₆₇₈₉", strict=True))
 _LETTERS = {name.removeprefix("var"): letter for letter, name in GREEK.items()}
-_NAME = re.compile(r"(.+?)(\d{0,2})(′|″|_star)?", re.ASCII)
+_NAME = re.compile(r"(.+?)(\d{0,2})(′|″|_star|_plus|_minus)?", re.ASCII)
 _MARKS = {"′": ("′", "'"), "″": ("″", "''"), "_star": ("*", "^*"), None: ("", "")}
+_MARKS |= {"_plus": ("⁺", "^+"), "_minus": ("⁻", "^-")}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Variable(Expression):
     ----------
     name : str
         Its key in a solution. The name of a Greek letter prints as that letter, and a final
-        ``_star`` as a star.
+        ``_star``, ``_plus`` or ``_minus`` as a raised sign.
     shape : int or tuple of int
         By default, one number.
     nonneg : bool

@@ -122,7 +122,10 @@ class _State:
 def solve(problem: Boxed) -> tuple[Floats, Floats]:
     """The optimal x and y of a dual whose P is a :class:`Hessian`."""
     caps = _Caps.of(problem)
-    at, inside = _propose(problem, caps), np.zeros(len(problem.q), dtype=bool)
+    at = _propose(problem, caps)
+    # The descent meets a group's cap only nearly, and may leave two members that each fill it.
+    overfull = np.flatnonzero(problem.M @ at.x > problem.right + MET * np.abs(problem.right))
+    inside = np.isin(caps.row, overfull) & (at.x > 0)
     for attempt in range(MAX_ROUNDS):
         count = (NEIGHBOURS + NEIGHBOURS_PER_FREE * np.count_nonzero(at.free)) * 1.5**attempt
         inside = _with_groups(caps, at.x, _with_worst(inside | at.free, at.violation, int(count)))
@@ -201,7 +204,7 @@ def _propose(problem: Boxed, caps: _Caps) -> _State:
     enough, lowest, idle = FIRST, np.full(2, np.inf), 0
     while idle < PATIENCE:
         (block, rows), x = _restricted(problem, chosen, at), at.x.copy()
-        x[chosen], y[rows] = _descend(block, caps.hi[chosen], x[chosen], y[rows], enough * at.unit)
+        x[chosen], y[rows] = _descend(block, caps.hi[chosen], x[chosen], y[rows], enough, at.unit)
         at = _assess(problem, caps, x, y)
         worst = float(at.violation.max())
         checkpoint("coordinate descent", worst)
@@ -223,16 +226,21 @@ def _next_block(caps: _Caps, at: _State, random: np.random.Generator) -> Ints:
     return np.sort(random.permutation(chosen)[:MAX_EXACT])
 
 
-def _descend(block: Boxed, hi: Floats, x: Floats, y: Floats, tol: float) -> tuple[Floats, Floats]:
+def _descend(
+    block: Boxed, hi: Floats, x: Floats, y: Floats, share: float, unit: float
+) -> tuple[Floats, Floats]:
     """Each row's penalty adds about as much curvature as a multiplier has of its own."""
     M, curvature = block.M, block.P.diagonal()
     usual = typical(curvature) or 1.0
     penalty = usual / np.sqrt(np.diff(M.indptr)) * np.diff(M.indptr) / M.power(2).sum(axis=1)
+    # Under a small cap, its multiplier would otherwise take thousands of sweeps to grow.
+    capped = ~block.equal & (block.right > 0)
+    penalty[capped] = np.maximum(penalty[capped], FIRST * unit / block.right[capped])
     steps = 1 / (np.maximum(curvature, 1e-6 * usual) + penalty @ M.power(2))
     state = np.array([x, block.P @ x + block.q, block.lo, hi, steps])
     floors = np.where(block.equal, -np.inf, 0.0)
     rows = np.array([y, M @ x - block.right, penalty, floors]).reshape(4, -1)
-    _sweep(block.P, state, rows, *csr_parts(M.T.tocsr()), tol, EFFORT * len(x), MAX_SWEEPS)
+    _sweep(block.P, state, rows, *csr_parts(M.T.tocsr()), share * unit, EFFORT * len(x), MAX_SWEEPS)
     return state[0], rows[0]
 
 

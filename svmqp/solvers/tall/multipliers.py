@@ -1,6 +1,7 @@
 """The set in which slack variables confine the multipliers, and the projection on it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,14 @@ class Projected(NamedTuple):
     alpha: Floats
     #: The groups whose sum is at its cap.
     full: Bools
+
+
+class Face(NamedTuple):
+    """The multipliers that follow the projected point. On them its derivative is I − TᵀT."""
+
+    free: Ints
+    #: T, with a row for each full group that has several of them: they keep their sum.
+    tied: Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +44,27 @@ class Multipliers:
             _cap_groups(alpha, shifts, self.caps, *csr_parts(self.groups)[1:])
         return Projected(alpha, shifts > 0)
 
-    def face(self, at: Projected) -> tuple[Ints, Sparse]:
-        """The multipliers that follow the point, and those of them that must keep their sums.
+    def around(self, chosen: Bools) -> tuple[Ints, "Multipliers"]:
+        """The chosen multipliers with the rest of their groups, and the set of those alone."""
+        touched, chosen = self.groups @ chosen > 0, chosen.copy()
+        groups = self.groups[touched]
+        chosen[groups.indices] = True
+        rows = np.flatnonzero(chosen)
+        return rows, Multipliers(self.lo[rows], self.hi[rows], groups[:, rows], self.caps[touched])
 
-        The projection's derivative is the identity on the first, less the mean of each row of
-        the second.
-        """
-        free = (at.alpha > self.lo) & (at.alpha < self.hi)
-        counts = np.where(at.full, self.groups @ free, 0)
-        free[self.groups[counts == 1].indices] = False
-        tied = sp.csr_array(self.groups[counts > 1] * free)
-        tied.eliminate_zeros()
-        return np.flatnonzero(free), tied
+    def face(self, at: Projected) -> Face:
+        rows = np.flatnonzero((at.alpha > self.lo) & (at.alpha < self.hi))
+        if not at.full.any():
+            return Face(rows, sp.csr_array((0, len(rows))))
+        members = self._memberships[rows]
+        counts = np.bincount(members.indices, minlength=len(self.caps)) * at.full
+        moving, tied = members @ (counts == 1) == 0, counts > 1
+        T = sp.diags_array(counts[tied] ** -0.5) @ members[moving].T.tocsr()[tied]
+        return Face(rows[moving], T)
+
+    @cached_property
+    def _memberships(self) -> Sparse:
+        return sp.csr_array(self.groups.T)
 
 
 @jit("Vout Vout V J I")

@@ -17,24 +17,29 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import brentq
 
-from svmqp.core.arrays import Bools, Floats, Ints, largest, typical
+from svmqp.core.arrays import Bools, Floats, Ints, dense, largest, squared_norms, typical
 from svmqp.core.canonical import Box, Canonical
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.exact import exact_optimum
 from svmqp.solvers.normal_equations import Stalled, cholesky_solve, damped_cholesky
 from svmqp.solvers.spaces.gram import StoredGram
 from svmqp.solvers.tall.design import Design
-from svmqp.solvers.tall.multipliers import Multipliers, Projected
+from svmqp.solvers.tall.multipliers import Face, Multipliers, Projected
 
 #: The most unknowns in one Newton system.
 MAX_SYSTEM = 4000
 MAX_ROUNDS, MAX_STEPS = 60, 200
+#: With a larger σ at first, Newton's method would find the rows of a hard margin one by one.
+NATURAL_SIZES = 10.0
 #: σ grows by the first factor after a round that cut the residual by less than the second.
 GROWTH, ENOUGH = 4.0, 30.0
-#: A round ends once Newton's decrement is this share of the multipliers' change, both squared.
+#: A round ends once Newton's decrement is this share of the multipliers' squared change, unless
+#: this share of it is due to damping.
 INEXACT = 0.05
 #: Shares of the unit: the residual to reach, and one at which rounding may be what stops it.
-CONVERGED, ROUNDING = 1e-14, 1e-10
+CONVERGED, ROUNDING = 1e-13, 1e-10
+#: A multiplier within this share of a typical one is 0.
+TIE = 1e-13
 #: The range of the curvature that is lent to an unknown without any, as a share of one row's.
 LEAST_DAMPING, MOST_DAMPING = 1e-10, 1.0
 #: Unknowns that may leave 0 in one step, if fewer are positive.
@@ -49,7 +54,7 @@ class Tall:
     P: Floats
     c: Floats
     t: Floats
-    #: The entries of z that are at least 0.
+    #: The unknowns that are at least 0.
     nonneg: Bools
     allowed: Multipliers
     #: The slack that a multiplier of 1 pays for, where its square is priced.
@@ -58,91 +63,114 @@ class Tall:
 
 def solve(problem: Tall) -> tuple[Floats, Projected]:
     """The optimal x and α, as far as this method can tell."""
-    allowed, soft = problem.allowed, problem.softness > 0
     unit = typical(problem.t) or 1.0
-    caps = np.append(allowed.hi - allowed.lo, allowed.caps)
-    sigma = typical(caps[np.isfinite(caps)]) / unit or 1.0
-    x, alpha, last = np.zeros(len(problem.c)), np.zeros(len(problem.t)), np.inf
-    damping = MOST_DAMPING
+    sigma = first = _first_sigma(problem, unit)
+    x, alpha = np.zeros(len(problem.c)), np.zeros(len(problem.t))
+    damping, last = MOST_DAMPING, np.inf
     for _ in range(MAX_ROUNDS):
-        # A soft row is smooth as it is, and needs no α₀.
-        penalty = np.divide(1.0, problem.softness, out=np.full(len(soft), sigma), where=soft)
-        x, at, damping = _minimum(problem, x, alpha, penalty, damping)
-        residual = largest((at.alpha - alpha) / penalty) / unit
+        x, at, damping = _minimum(problem, x, alpha, sigma, damping)
+        residual = largest((at.alpha - alpha) / _penalty(problem, sigma)) / unit
         checkpoint("Newton's method", residual)
         if residual <= CONVERGED or last / 2 < residual <= ROUNDING:
-            return x, at
+            # α carries rounding errors in proportion to σ, and the optimum is that of any σ.
+            x, at, _ = _minimum(problem, x, at.alpha, np.sqrt(first * sigma), damping)
+            return _cleared(problem, x, at, unit)
         if ENOUGH * residual > last:
             sigma *= GROWTH
         alpha, last = at.alpha, residual
     raise Stalled("the method of multipliers did not converge")
 
 
+def _cleared(problem: Tall, x: Floats, at: Projected, unit: float) -> tuple[Floats, Projected]:
+    """At a tie, α has a rounding error for 0. So may w, where it has no effect: α then gives it."""
+    A, allowed, start = problem.A, problem.allowed, sum(problem.A.widths)
+    idle = (np.abs(at.alpha) <= TIE * typical(at.alpha)) & (problem.softness == 0)
+    alpha = np.where(idle, 0.0, at.alpha).clip(allowed.lo, allowed.hi)
+    implied = (A.tdot(alpha) - problem.c)[:start] / problem.P[:start]
+    reach = [np.repeat(dense(abs(X).max(axis=0)), part.outputs) for part, X in A.pairs]
+    effects = np.maximum(np.abs(x[:start]), np.abs(implied)) * np.concatenate([[], *reach])
+    x[:start] = np.where(effects <= ROUNDING * unit, implied, x[:start])
+    return x, at._replace(alpha=alpha)
+
+
+def _first_sigma(problem: Tall, unit: float) -> float:
+    """It lets a row that is one unit short reach its cap, if the optimal α may be that large."""
+    A, allowed, soft = problem.A, problem.allowed, problem.softness
+    caps = np.concatenate([allowed.hi - allowed.lo, allowed.caps, unit / soft[soft > 0]])
+    if A.pairs:  # the multiplier that moves a typical row by one unit
+        natural = unit / (max(typical(squared_norms(X)) / part.r for part, X in A.pairs) or 1.0)
+    else:  # or that pays for a typical variable
+        natural = typical(problem.c / np.sqrt(A.mean_squares)) or 1.0
+    return min(typical(caps[np.isfinite(caps)]) or np.inf, NATURAL_SIZES * natural) / unit
+
+
+def _penalty(problem: Tall, sigma: float) -> Floats:
+    """σ for each row. A soft row is smooth as it is, so its own penalty is the most it needs."""
+    return np.asarray(1 / np.maximum(problem.softness, 1 / sigma))
+
+
 def _minimum(
-    problem: Tall, x: Floats, alpha: Floats, penalty: Floats, damping: float
+    problem: Tall, x: Floats, alpha: Floats, sigma: float, damping: float
 ) -> tuple[Floats, Projected, float]:
     """One round. The point is updated and not summed anew, or σ would magnify its rounding."""
-    A, allowed = problem.A, problem.allowed
-    point = np.where(problem.softness > 0, 0.0, alpha) - penalty * (A.dot(x) - problem.t)
+    A, allowed, penalty = problem.A, problem.allowed, _penalty(problem, sigma)
+    point = alpha - penalty * (A.dot(x) + problem.softness * alpha - problem.t)
     at = allowed.project(point)
-    face = allowed.face(at)
+    face, settled = allowed.face(at), np.zeros(0, dtype=np.intp)
     for _ in range(MAX_STEPS):
         checkpoint()
         gradient = problem.P * x + problem.c - A.tdot(at.alpha)
-        step = _newton_step(problem, x, gradient, penalty, face, damping)
+        moving = _in_play(problem, x, gradient)
+        if np.isin(moving, settled).all():
+            return x, at, damping
+        # An unknown without curvature of its own is lent a little.
+        lent = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
+        H, step = _hessian(A, problem.P + lent, penalty, face, moving), np.zeros(len(x))
+        step[moving] = _within_signs(H, gradient[moving], x[moving], problem.nonneg[moving])
         decrement, change = -float(gradient @ step), A.dot(step)
         if not np.isfinite(decrement):
             raise Stalled("a Newton step overflows")
         length = _line_search(problem, point, at, penalty, step, change, decrement)
         x, point = x + length * step, point - length * penalty * change
-        at, before = allowed.project(point), face[0]
+        at, before = allowed.project(point), face.free
         face = allowed.face(at)
-        damping = min(max(damping / (10 * length**2 or 1.0), LEAST_DAMPING), MOST_DAMPING)
-        settled = length > 0.99 and np.array_equal(face[0], before)
-        if settled or decrement <= INEXACT * float(((at.alpha - alpha) ** 2 / penalty).sum()):
+        if length == 1 and np.array_equal(face.free, before):
+            if damping == LEAST_DAMPING:  # a true Newton step, within one quadratic piece
+                settled = np.union1d(settled, moving)
+            damping = LEAST_DAMPING
+        else:
+            damping = min(max(damping / (10 * length**2 or 1.0), LEAST_DAMPING), MOST_DAMPING)
+            settled = settled[:0]
+        moved = float(((at.alpha - alpha) ** 2 / penalty).sum())
+        if lent @ step**2 / INEXACT < decrement <= INEXACT * moved:
             return x, at, damping
     raise Stalled("Newton's method did not converge")
 
 
-def _newton_step(
-    problem: Tall,
-    x: Floats,
-    gradient: Floats,
-    penalty: Floats,
-    face: tuple[Ints, sp.csr_array],
-    damping: float,
-) -> Floats:
-    A, (free, tied), start = problem.A, face, sum(problem.A.widths)
-    chosen = _in_play(problem, x[start:], gradient[start:])
-    moving = np.append(np.arange(start), start + chosen)
-    if len(moving) > MAX_SYSTEM:
-        raise Stalled(f"more than {MAX_SYSTEM:,} unknowns are not 0")
-    rows = sp.diags_array(np.sqrt(penalty), format="csr")
-    H = A.gram(rows[free], chosen)
-    if tied.shape[0]:
-        H -= A.gram(sp.diags_array(np.diff(tied.indptr) ** -0.5) @ tied @ rows, chosen)
-    curvature = problem.P[moving]
-    lent = damping * penalty.mean() * A.mean_squares[chosen]
-    curvature[start:] = np.where(curvature[start:] > 0, curvature[start:], lent)
-    H.flat[:: len(H) + 1] += curvature
-    step, signed = np.zeros(len(x)), np.append(np.zeros(start, bool), problem.nonneg[chosen])
-    step[moving] = _within_signs(H, gradient[moving], x[moving], signed)
-    return step
-
-
-def _in_play(problem: Tall, z: Floats, gradient: Floats) -> Ints:
-    """The entries of z that are not held at 0, and those that most want to leave it."""
-    held = problem.nonneg & (z == 0)
+def _in_play(problem: Tall, x: Floats, gradient: Floats) -> Ints:
+    """The unknowns that are not held at 0, and those that most want to leave it."""
+    held = problem.nonneg & (x == 0)
     wanting = np.flatnonzero(held & (gradient < 0))
     urge = gradient[wanting] / np.sqrt(problem.A.mean_squares[wanting])
     count = max(ENTERING, np.count_nonzero(problem.nonneg & ~held))
     held[wanting[np.argsort(urge)[:count]]] = False
+    if np.count_nonzero(~held) > MAX_SYSTEM:
+        raise Stalled(f"more than {MAX_SYSTEM:,} unknowns are not 0, or nearly leave it")
     return np.flatnonzero(~held)
+
+
+def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Face, moving: Ints) -> Floats:
+    free, tied = face
+    shape = len(free), len(penalty)
+    rows = sp.csr_array((np.sqrt(penalty[free]), free, np.arange(len(free) + 1)), shape)
+    H = A.gram(rows, tied @ rows, moving)
+    H.flat[:: len(H) + 1] += diagonal[moving]
+    return H
 
 
 def _within_signs(H: Floats, gradient: Floats, x: Floats, signed: Bools) -> Floats:
     """The step d that minimises ½dᵀHd + gradient·d and keeps x + d ≥ 0 where it is signed."""
-    step = cholesky_solve(damped_cholesky(H), -gradient) if len(x) else x
+    step = cholesky_solve(damped_cholesky(H), -gradient)
     if not ((x + step)[signed] < 0).any():
         return step
     # Without the other entries, this is the canonical problem with bounds alone.
@@ -172,10 +200,15 @@ def _line_search(
     """The length, up to 1, at which the function stops falling."""
     curvature, shift = float(step @ (problem.P * step)), penalty * change
 
-    def slope(length: float) -> float:
-        alpha = problem.allowed.project(point - length * shift).alpha
-        return length * curvature - float(change @ (alpha - at.alpha)) - decrement
-
-    if decrement <= 0 or slope(1.0) <= 0.01 * decrement:
+    end = problem.allowed.project(point - shift).alpha
+    if decrement <= 0 or curvature - change @ (end - at.alpha) <= 1.01 * decrement:
         return 1.0
+    # A projection that is the same at both ends is so all the way.
+    rows, allowed = problem.allowed.around(end != at.alpha)
+    point, shift, change, start = point[rows], shift[rows], change[rows], at.alpha[rows]
+
+    def slope(length: float) -> float:
+        alpha = allowed.project(point - length * shift).alpha
+        return length * curvature - float(change @ (alpha - start)) - decrement
+
     return float(brentq(slope, 0.0, 1.0, xtol=1e-300, rtol=0.05, disp=False))

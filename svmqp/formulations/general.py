@@ -1,0 +1,122 @@
+"""The formulations that are solved as any declared program is, and their solutions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.certificate import DEFAULT_TOL
+from svmqp.core.arrays import Floats, Ints, freeze
+from svmqp.core.errors import InputError
+from svmqp.declared import Program, ProgramSolution
+from svmqp.formulations.stated import Stated
+from svmqp.qp import QP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneralSolution(ProgramSolution):
+    """The certified optimum of a :class:`GeneralProblem`: a program's solution that predicts.
+
+    Attributes
+    ----------
+    problem
+        The problem that was solved.
+    """
+
+    problem: Any
+
+    @property
+    def w(self) -> Floats:
+        """The normal vector, or a column for each class. It exists for the linear kernel only."""
+        return self.functions["w"].w
+
+    @property
+    def b(self) -> Any:
+        """An optimal intercept, or one for each class; 0 where the problem has none."""
+        return self["b"] if "b" in self else np.zeros(self.dual_coef.shape[1:])[()]
+
+    @property
+    def alpha(self) -> Floats:
+        """One multiplier for each margin constraint."""
+        return np.asarray(self["alpha"])
+
+    @property
+    def dual_coef(self) -> Floats:
+        """u with w = Σ uᵢφ(xᵢ), with a column for each class if there are several."""
+        return np.asarray(self.functions["w"].coef)
+
+    @property
+    def support(self) -> Ints:
+        """The rows with a ``dual_coef`` that is not 0."""
+        return np.flatnonzero(self.dual_coef.reshape(self.problem.n, -1).any(axis=1))
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """f on the problem's own rows."""
+        return np.asarray(freeze(self.decision_function(self.problem.X)))
+
+    def decision_function(self, X: Any) -> Floats:
+        """f on new rows, with a column for each class if the problem has a function for each."""
+        return np.asarray(self.functions["w"](X) + self.b)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The caller's labels for classes, and the scores f for a ranking."""
+        return np.asarray(self.problem.label(self.decision_function(X)))
+
+    def __str__(self) -> str:
+        return f"Solution of {self.problem.describe()}\n\n{super().__str__()}"
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("a program", type(self.problem).__name__)
+
+
+class GeneralProblem(Stated):
+    """Base of the formulations that have no single margin for each row."""
+
+    solution_type: ClassVar[type[GeneralSolution]] = GeneralSolution
+
+    def qp(self, form: str | None = None) -> QP:
+        """The quadratic program, as ``"primal"`` or ``"dual"``. See :meth:`svmqp.Program.qp`."""
+        return self.declared.qp(form)
+
+    def solve(
+        self,
+        solver: Any = "native",
+        *,
+        form: str | None = None,
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+        progress: bool = False,
+    ) -> GeneralSolution:
+        """Return the certified optimum, or raise. See :meth:`svmqp.Program.solve`."""
+        found = self.declared.solve(
+            solver, form=form, tol=tol, time_limit=time_limit, progress=progress
+        )
+        return self.solution_type(**vars(found), problem=self)
+
+    @cached_property
+    def declared(self) -> Program:
+        """:meth:`program`, made once."""
+        return self.program()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name != "declared"}
+
+    def by_name(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+        """An answer in the terms of a solution, under the names of the declaration."""
+        named = dict(answer)
+        if "dual_coef" in named:
+            if "alpha" in named:
+                raise InputError("Give alpha or dual_coef, not both.", argument="dual_coef")
+            named["alpha"] = self.multipliers(np.asarray(named.pop("dual_coef"), dtype=float))
+        if "b" not in self.declared.form.variables and not np.any(named.get("b", 0.0)):
+            named.pop("b", None)
+        return named
+
+    def multipliers(self, dual_coef: Floats) -> Floats:
+        """α from ``dual_coef``."""
+        message = f"dual_coef does not determine the multipliers of {type(self).__name__}."
+        raise InputError(f"{message} Give alpha or w.", argument="dual_coef")

@@ -1,0 +1,94 @@
+"""Ranking: a margin between the two rows of each ordered pair."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svmqp.core import checks
+from svmqp.core.arrays import Floats, Ints
+from svmqp.core.errors import InputError, TooLargeError
+from svmqp.declared import Program, minimize
+from svmqp.formulations.general import GeneralProblem
+from svmqp.kernels.functions import Kernel, Linear
+from svmqp.program.objective import sum_squares
+from svmqp.program.unknowns import Constant, Function, Variable
+
+#: The most pairs. Each is a constraint, and takes about 400 bytes.
+MAX_PAIRS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RankSVM(GeneralProblem):
+    r"""The flattest score that puts each better row above each worse one of its group.
+
+    .. math:: \min \tfrac12\|w\|^2 + C \sum_{y_i > y_j} \xi_{ij} \quad\text{s.t.}\quad
+              f(x_i) - f(x_j) \ge 1 - \xi_{ij},\quad \xi_{ij} \ge 0
+
+    There may be up to 2,000,000 pairs. An intercept would cancel, so there is none.
+
+    Parameters
+    ----------
+    X : array-like or sparse, shape (n, d)
+    y : array-like, shape (n,)
+        Numbers, of which only the order counts. Equal ones make no pair.
+    C : float
+        The price of each pair's slack.
+    kernel : kernel or callable
+    groups : array-like, shape (n,), optional
+        Any labels, such as queries. Only rows with the same label are compared.
+
+    Attributes
+    ----------
+    pairs : ndarray of shape (m, 2)
+        The better and the worse row of each pair, in the order of ``alpha``.
+
+    Examples
+    --------
+    >>> import svmqp
+    >>> solution = svmqp.RankSVM([[0], [2], [9], [11]], [1, 2, 0, 1], groups=list("aabb")).solve()
+    >>> solution.problem.pairs.tolist(), solution.w.round(9)
+    ([[1, 0], [3, 2]], array([0.5]))
+    """
+
+    X: Any
+    y: Any
+    _: KW_ONLY
+    C: float = 1.0
+    kernel: Kernel = Linear()
+    groups: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        y, codes = checks.vector(self.y, "y", self.n), np.zeros(self.n, dtype=np.intp)
+        if self.groups is not None:
+            groups, names = checks.categories(self.groups, "groups", self.n)
+            codes = np.searchsorted(names, groups)
+            self._set(groups=groups)
+        self._set(y=y, C=checks.number(self.C, "C", above=0), pairs=_pairs(y, codes))
+
+    def program(self) -> Program:
+        better, worse = vars(self)["pairs"].T
+        w, xi = Function("w", self.kernel), Variable("xi", len(better), nonneg=True)
+        f, C = w(self.rows), Constant("C", self.C)
+        return minimize(sum_squares(w) / 2 + C * xi.sum(), alpha=f[better] - f[worse] >= 1 - xi)
+
+    def label(self, f: Floats) -> NDArray[Any]:
+        return f
+
+
+def _pairs(y: Floats, group: Ints) -> Ints:
+    """Counted before they are made, in the order of the better row."""
+    keys = group * len(y) + np.unique(y, return_inverse=True)[1]
+    order = np.argsort(keys, kind="stable")
+    first, end = (np.searchsorted(keys[order], key) for key in (group * len(y), keys))
+    counts = end - first  # of the worse rows, which sort from ``first`` up to ``end``
+    if not (size := int(counts.sum())):
+        raise InputError("No two rows of one group differ in y, so there is no pair.", argument="y")
+    if size > MAX_PAIRS:
+        route = "Give smaller groups, or fewer rows"
+        message = f"These rows make {size:,} pairs; the limit is {MAX_PAIRS:,}. {route}."
+        raise TooLargeError(message, needed=400 * size, route=route)
+    places = np.arange(size) + np.repeat(end - np.cumsum(counts), counts)
+    return np.column_stack([np.repeat(np.arange(len(y)), counts), order[places]])
