@@ -39,7 +39,7 @@ INEXACT = 0.05
 #: Shares of the unit: the residual to reach, and one at which rounding may be what stops it.
 CONVERGED, ROUNDING = 1e-13, 1e-10
 #: A multiplier within this share of a typical one is 0.
-TIE = 1e-13
+TIE = 1e-12
 #: The range of the curvature that is lent to an unknown without any, as a share of one row's.
 LEAST_DAMPING, MOST_DAMPING = 1e-10, 1.0
 #: Unknowns that may leave 0 in one step, if fewer are positive.
