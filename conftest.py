@@ -13,6 +13,7 @@ settings.load_profile("quick")  # pytest --hypothesis-profile=long overrides it
 
 def pytest_addoption(parser):
     parser.addoption("--data", help="the folder of public data sets, for the tests that use them")
+    parser.addoption("--site", help="the built site, for the tests that load it in Chromium")
 
 
 def pytest_itemcollected(item):

@@ -10,18 +10,25 @@ project = html_title = "svmqp"
 release = installed_version("svmqp")
 
 extensions = [
+    "api_links",
     "derivation",
     "mathml",
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.napoleon",
     "sphinx.ext.viewcode",
+    "sphinx_copybutton",
     "sphinx_gallery.gen_gallery",
 ]
 exclude_patterns = ["_build"]
 
 myst_enable_extensions = ["colon_fence", "deflist", "dollarmath"]
 myst_heading_anchors = 3
+
+copybutton_prompt_text = r">>> |\.\.\. |\$ "
+copybutton_prompt_is_regexp = True
+copybutton_line_continuation_character = "\\"
+copybutton_selector = "div:not(.sphx-glr-script-out, .highlight-text) > div.highlight pre"
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
@@ -34,7 +41,8 @@ sphinx_gallery_conf = {
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
     "subsection_order": [
-        f"../examples/{name}" for name in ("margins", "kernels", "tasks", "comparisons", "audits")
+        f"../examples/{name}"
+        for name in ("declared", "margins", "kernels", "tasks", "comparisons", "audits")
     ],
     "within_subsection_order": "FileNameSortKey",
     "capture_repr": (),
@@ -50,6 +58,7 @@ html_theme_options = {"light_css_variables": {"code-font-size": "73%"}}  # fits 
 html_math_renderer = "mathml"
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
+html_js_files = ["site.js"]
 html_show_copyright = False
 
 
@@ -59,5 +68,14 @@ def keep_colons(app, what, name, obj, options, lines):
         lines[0] = f": {lines[0]}"
 
 
+def import_svmqp(app, what, name, obj, options, lines):
+    """A docstring's example may assume ``import svmqp``. The copy that a reader pastes has it."""
+    prompts = [i for i, line in enumerate(lines) if line.startswith(">>> ")]
+    code = [lines[i] for i in prompts]
+    if code and ">>> import svmqp" not in code:
+        lines.insert(prompts[0], ">>> import svmqp")
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", import_svmqp, priority=0)
     app.connect("autodoc-process-docstring", keep_colons, priority=0)

@@ -124,3 +124,33 @@ def test_the_sigmoid_kernel_is_indefinite():
     X, y = petals()
     with pytest.raises(svmqp.IndefiniteKernelError):
         SVC(kernel="sigmoid").fit(scale(X), y)
+
+
+@pytest.mark.parametrize(
+    ("formulation", "settings", "expected"),
+    [
+        (svmqp.KernelDual, {"C": 3}, ([-1, 1], [-3, 0], [0, 3], [0], 0)),
+        (
+            svmqp.KernelDual,
+            {"C": 0.25, "loss": "squared", "intercept": "none"},
+            ([-1, 1], [-np.inf, 0], [0, np.inf], [], 2),
+        ),
+        (
+            svmqp.EpsilonSVR,
+            {"C": 3, "epsilon": 0.5},
+            ([-1.5, 0.5, -0.5, 1.5], [0, 0, -3, -3], [3, 3, 0, 0], [0], 0),
+        ),
+        (svmqp.NuClassification, {"nu": 0.75}, ([0, 0], [0, -1], [1, 0], [0.75, -0.75], 0)),
+        (
+            svmqp.NuRegression,
+            {"C": 10, "nu": 0.2},
+            ([-1, 1, -1, 1], [0, 0, -10, -10], [10, 10, 0, 0], [2, -2], 0),
+        ),
+    ],
+)
+def test_the_engine_gets_the_canonical_problem_of_the_derivations(formulation, settings, expected):
+    problem = formulation([[1], [3]], [-1, 1], **settings)
+    box = problem.reduction.canonical(problem.space()).box
+    found = box.t + problem.offset, box.lo, box.hi, box.totals, box.D
+    for values, stated in zip(found, expected, strict=True):
+        assert values == pytest.approx(stated)

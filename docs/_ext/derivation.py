@@ -10,11 +10,19 @@ class Derivation(SphinxDirective):
     def run(self):
         code, names = "\n".join(self.content), {}
         exec(code, names)
-        latex = names["program"].derivation().latex()
-        formulas = nodes.math_block(
-            latex, latex, number=None, nowrap=False, docname=self.env.docname
-        )
-        return [nodes.literal_block(code, code, language="python"), formulas]
+        # A notebook gets one array. Separate lines let the page wrap them.
+        grid = nodes.container(classes=["derivation"])
+        for title, lines in names["program"].derivation().sections.items():
+            grid += nodes.rubric(title, title)
+            for lead, formula, remark in lines:
+                grid += self.cell(lead.latex, "lead")
+                grid += self.cell(rf"{formula.latex} \quad {remark.latex}", "formula")
+        return [nodes.literal_block(code, code, language="python"), grid]
+
+    def cell(self, latex, kind):
+        settings = {"number": None, "nowrap": False, "docname": self.env.docname}
+        formulas = [nodes.math_block(latex, latex, **settings)] if latex else []
+        return nodes.container("", *formulas, classes=[kind])
 
 
 def setup(app):

@@ -3,30 +3,32 @@
 from importlib.resources import files
 
 from docutils import nodes
+from layout import pieces
 from math_core import LatexError, LatexToMathML
 from sphinx.util import logging
 
-CONVERTER = LatexToMathML(annotation=True, fancy_error=False)
+CONVERTER = LatexToMathML(fancy_error=False)
 #: MathML needs a font with a maths table, and not every reader has one. ziamath carries STIX Two.
 FONT = files("ziamath") / "fonts" / "STIXTwoMath-Regular.ttf"
 
 
-def convert(node, *, display):
+def convert(latex, node, *, display):
     try:
-        return CONVERTER.convert_with_local_state(node.astext(), displaystyle=display)
+        return CONVERTER.convert_with_local_state(latex, displaystyle=display)
     except LatexError as error:
-        logging.getLogger(__name__).warning("%s in %r", error, node.astext(), location=node)
+        logging.getLogger(__name__).warning("%s in %r", error, latex, location=node)
         return ""
 
 
 def visit_inline(translator, node):
-    translator.body.append(convert(node, display=False))
+    translator.body.append(convert(node.astext(), node, display=False))
     raise nodes.SkipNode
 
 
 def visit_block(translator, node):
     opening = translator.starttag(node, "div", CLASS="equation")
-    translator.body.append(f"{opening}{convert(node, display=True)}</div>")
+    formulas = "".join(convert(piece, node, display=True) for piece in pieces(node.astext()))
+    translator.body.append(f"{opening}{formulas}</div>")
     raise nodes.SkipNode
 
 

@@ -1,20 +1,24 @@
-"""``svmqp demo``: the five formulations on real data, and an audit."""
+"""``svmqp demo``: five formulations on real data, an audit, and a declared formulation."""
 
+import inspect
+import textwrap
 import time
+from typing import Any
 
 import typer
 
 import svmqp
+from svmqp import RBF, Constant, Function, Variable, minimize, sum_squares
 
 LEGEND = """
 objective  the least value of what the formulation minimises
 margin     the distance from the boundary to the edge of the margin
-support    the rows that determine the answer; the others could be deleted
+support    the rows whose multiplier is not 0, of which f is a sum
 gap        how far the objective can be from the true optimum, as a share of it"""
 
 
 def demo() -> None:
-    """Solve the five formulations on scikit-learn's bundled data sets, and audit its SVC."""
+    """Solve five formulations on bundled data, audit scikit-learn's SVC, and declare a sixth."""
     problems = _problems()
     for _, problem in problems:  # the first solve compiles a few loops, which is no part of it
         problem.solve()
@@ -37,6 +41,7 @@ def demo() -> None:
         )
     typer.echo(LEGEND)
     _audit_scikit_learn()
+    _declare()
 
 
 def _audit_scikit_learn() -> None:
@@ -48,6 +53,24 @@ def _audit_scikit_learn() -> None:
     )
     X, y = load_breast_cancer(return_X_y=True)
     typer.echo(str(svmqp.audit_estimator(SVC(kernel="linear").fit(X, y), X, y)))
+
+
+def least_squares(X: Any, targets: Any) -> svmqp.Program:
+    y, C = Constant("y", targets), Constant("C", 10)
+    w, b, e = Function("w", RBF(5.0)), Variable("b"), Variable("e", len(X))
+    return minimize(sum_squares(w) / 2 + C * sum_squares(e) / 2, alpha=w(X) + b + e == y)
+
+
+def _declare() -> None:
+    from sklearn.datasets import load_diabetes
+
+    program = least_squares(*load_diabetes(return_X_y=True))
+    for heading, body in (
+        ("A formulation that is not built in takes a few lines:", inspect.getsource(least_squares)),
+        ("svmqp derives its dual:", program.derivation()["Dual"]),
+        ("On the diabetes data, its certified optimum is:", program.solve()),
+    ):
+        typer.echo(f"\n{heading}\n\n{textwrap.indent(str(body).rstrip(), '  ')}")
 
 
 def _problems() -> list[tuple[str, svmqp.Problem]]:
@@ -66,7 +89,7 @@ def _problems() -> list[tuple[str, svmqp.Problem]]:
         ("breast cancer, raw, C = 1", svmqp.PenalizedPrimal(cancer, benign, C=1)),
         (
             "breast cancer, scaled, RBF, C = 1",
-            svmqp.KernelDual(scale(cancer), benign, C=1, kernel=svmqp.RBF(1 / 30)),
+            svmqp.KernelDual(scale(cancer), benign, C=1, kernel=RBF(1 / 30)),
         ),
         (
             "diabetes, C = 100, epsilon = 10",

@@ -15,7 +15,7 @@ from svmqp.core.printing import printable
 
 @dataclass(frozen=True, eq=False)
 class QPResult:
-    """A solver's answer, for the Lagrangian ½xᵀPx + qᵀx + zᵀ(Gx − h) + νᵀ(Ax − b).
+    """A solver's answer, for the Lagrangian ½xᵀPx + qᵀx + zᵀ(Gx − h) + ηᵀ(Ax − b).
 
     Attributes
     ----------
@@ -24,7 +24,7 @@ class QPResult:
     ineq_dual : ndarray
         z ≥ 0, one per row of G.
     eq_dual : ndarray
-        ν, of either sign, one per row of A.
+        η, of either sign, one per row of A.
     status : str
         The solver's own word. It is reported and never trusted.
     iterations : int or None

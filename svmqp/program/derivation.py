@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from svmqp.core.checks import choice
 from svmqp.core.printing import printable
 from svmqp.core.typesetting import array
 from svmqp.kernels.functions import is_built_in
@@ -36,9 +37,18 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Derivation:
-    """Headed groups of formulas. It prints as text, and is typeset in a notebook."""
+    """Headed groups of formulas. It prints as text, and is typeset in a notebook.
+
+    ``derivation["Dual"]`` is one group alone.
+    """
 
     sections: Mapping[str, Sequence[Line]]
+
+    def __getitem__(self, title: str) -> "Derivation":
+        """One group alone, such as ``"Dual"``."""
+        return Derivation({"": self.sections[choice(title, "title", list(self.sections))]})
+
+    __iter__ = None
 
     @printable
     def __str__(self) -> str:

@@ -142,8 +142,11 @@ def test_plot(run, name, start):
     assert Path(name).read_bytes().startswith(start)
 
 
-def test_the_demo_ends_with_a_failed_audit(run):
-    assert "FAIL SVC as KernelDual(569 rows" in run("demo").partition("EpsilonSVR")[2]
+def test_the_demo_has_a_failed_audit_and_ends_with_a_declaration(run):
+    audit, _, declared = run("demo").partition("EpsilonSVR")[2].partition("return minimize(")
+    assert "FAIL SVC as KernelDual(569 rows" in audit
+    assert "Σαᵢ = 0 from b" in declared
+    assert "certificate" in declared
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,13 @@ from tests.declared.drawing import programs
 from tests.declared.test_random_programs import solved
 
 
+def test_one_part_of_a_derivation_stands_alone():
+    derivation = svmqp.MaximalMargin([[0], [2]], [0, 1]).program().derivation()
+    assert str(derivation["Dual"]).startswith("maximise    Σαᵢ − ½ΣΣ")
+    with pytest.raises(svmqp.InputError, match="'Lagrangian'"):
+        derivation["Duel"]
+
+
 class Reader:
     """Reads index notation as a person would, with plain loops."""
 

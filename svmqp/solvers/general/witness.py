@@ -15,7 +15,7 @@ REMAINS = 1e-9
 
 
 def farkas_weights(qp: QuadraticProgram) -> Floats | None:
-    """y = (z, ν) with z ≥ 0, Gᵀz + Aᵀν = 0 and hᵀz + bᵀν = −1, so that no x is feasible."""
+    """y = (z, η) with z ≥ 0, Gᵀz + Aᵀη = 0 and hᵀz + bᵀη = −1, so that no x is feasible."""
     M, right, signed = _rows(qp)
     return _ray(M.T, np.zeros(M.shape[1], dtype=bool), signed, right)
 

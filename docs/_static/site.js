@@ -1,0 +1,36 @@
+// Mark the tables that are wider than the page, so that the style sheet can pin and flag them.
+function markWideTables() {
+  const observer = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      target.classList.remove("scrolls");
+      target.classList.toggle("scrolls", target.scrollWidth > target.clientWidth + 1);
+    }
+  });
+  document.querySelectorAll(".table-wrapper").forEach((wrapper) => observer.observe(wrapper));
+}
+
+// A search excerpt is plain text, in which a fraction or a displayed formula would be misread.
+function keepExcerptsInWords() {
+  const htmlToText = Search.htmlToText;
+  Search.htmlToText = (html, anchor) => {
+    const page = new DOMParser().parseFromString(html, "text/html");
+    const all = (selector) => page.querySelectorAll(selector);
+    all(".equation, .derivation").forEach((formula) => formula.replaceWith(" … "));
+    all("mfrac").forEach((fraction) => fraction.firstElementChild.after("/"));
+    all("msup").forEach((power) => {
+      const exponent = power.lastElementChild;
+      if (!"′″∗*⊤".includes(exponent.textContent)) exponent.before("^");
+    });
+    // An index entry's anchor is an empty element, just before the text that it marks.
+    let marked = anchor ? page.getElementById(anchor.slice(1)) : null;
+    while (marked && !marked.textContent.trim()) marked = marked.parentElement;
+    if (marked?.matches("dt")) marked = marked.nextElementSibling;
+    marked?.setAttribute("id", "excerpt");
+    return htmlToText(page.documentElement.outerHTML, marked ? "#excerpt" : "");
+  };
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  markWideTables();
+  if (typeof Search !== "undefined") keepExcerptsInWords();
+});
