@@ -56,8 +56,10 @@ class Certificate:
 
     Attributes
     ----------
-    primal, dual : float
-        The two objective values.
+    primal : float
+        The objective at the answer, which is an upper bound on the optimum.
+    dual : float
+        The dual's objective at the multipliers, which is a lower bound.
     gap : float
         abs(primal − dual) / abs(primal). The divisor is never less than 2⁻¹⁸ times the sum of the
         multipliers and the variables, each times the scale of its own condition.

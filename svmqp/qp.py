@@ -43,10 +43,24 @@ class QP(QuadraticProgram):
 
     Attributes
     ----------
-    P, q, G, h, A, b
-        NumPy arrays, or SciPy sparse arrays where they have structure.
-    variables, inequalities, equalities : dict of str to slice
-        The named blocks of x, of the rows of G and of the rows of A.
+    P : ndarray or sparse array
+        The objective's quadratic term, ½xᵀPx. Each matrix is sparse where it has structure.
+    q : ndarray
+        The objective's linear term, qᵀx.
+    G : ndarray or sparse array
+        The left side of Gx ≤ h.
+    h : ndarray
+        The right side of Gx ≤ h.
+    A : ndarray or sparse array
+        The left side of Ax = b.
+    b : ndarray
+        The right side of Ax = b. It is not the intercept.
+    variables : dict of str to slice
+        The named blocks of x.
+    inequalities : dict of str to slice
+        The named blocks of the rows of G.
+    equalities : dict of str to slice
+        The named blocks of the rows of A.
     form : {"primal", "dual"}
         A dual is stated as a minimisation, so its optimum is minus the primal's.
     constant : float

@@ -46,9 +46,13 @@ def audit(
     ----------
     problem : Problem or Program
         The problem that the answer claims to solve.
-    alpha, alpha_star : array-like, shape (n,), optional
-        The multipliers, one per row. Regression needs both. For ``NuClassification`` and
-        ``OneClass``, LIBSVM's scale and the textbook's are recognised too.
+    alpha : array-like, shape (n,), optional
+        The multipliers, one per row. In regression, those of the tube's upper edge, which are
+        positive where y − f ≥ ε. For ``NuClassification`` and ``OneClass``, LIBSVM's scale and
+        the textbook's are recognised too.
+    alpha_star : array-like, shape (n,), optional
+        In regression, the multipliers of the tube's lower edge, which are positive where
+        f − y ≥ ε. A regression's ``alpha`` needs them.
     dual_coef : array-like, shape (n,), optional
         In place of ``alpha``: y·α for classes, and α − α* in regression.
     w : array-like, shape (d,), optional

@@ -25,8 +25,10 @@ class InputError(SVMQPError, ValueError):
     ----------
     argument : str or None
         The argument's name.
-    row, column : int or None
-        Where the fault lies, counting from 0.
+    row : int or None
+        The row where the fault lies, counting from 0.
+    column : int or None
+        Its column, counting from 0.
     value : object
         The offending value.
     """
@@ -127,8 +129,10 @@ class NotCertifiedError(SVMQPError):
 
     Attributes
     ----------
-    cause, remedy : str
-        What went wrong, and what to try.
+    cause : str
+        What went wrong.
+    remedy : str
+        What to try.
     bounds : tuple of float
         The best (dual, primal) objective values reached; infinite where there is none.
     """

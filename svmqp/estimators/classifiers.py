@@ -118,9 +118,11 @@ class SVC(KernelClassifier):
     kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
         A callable maps two sets of rows, which may be any objects, to their Gram block.
     degree : int
+        The polynomial kernel's degree.
     gamma : {"scale", "auto"} or float
         "scale" is 1 / (d · variance of X), with rows counted by weight. "auto" is 1 / d.
     coef0 : float
+        The constant term in the polynomial and sigmoid kernels.
     class_weight : dict or "balanced", optional
         Multiplies C by class. A class whose weight is 0 is left out of ``classes_``.
     multi_class : {"ovo", "ovr"}

@@ -49,8 +49,12 @@ def leave_one_out(
     ----------
     estimator
         A classifier or regressor of this package. It is not changed.
-    X, y, sample_weight
-        As for ``fit``. A row is left out with all of its weight.
+    X : array-like or sparse, shape (n, d)
+        The rows, as for ``fit``.
+    y : array-like, shape (n,)
+        Their labels or targets.
+    sample_weight : array-like, shape (n,), optional
+        A row is left out with all of its weight.
     n_jobs : int, optional
 
     Examples

@@ -29,12 +29,20 @@ class FittedSolution:
     problem : str
         The problem in one line. The estimator's ``problems`` method gives the problem itself.
     certificate : Certificate
-    objective, margin, b, b_interval
-        As in :class:`svmqp.Solution`.
+    objective : float
+        The optimal primal value.
+    margin : float
+        M, the distance from the boundary to the margin.
+    b : float
+        The intercept, before ``scale``.
+    b_interval : tuple of float
+        The lowest and the highest optimal b.
     w : ndarray or None
         None unless the kernel is linear.
-    support, support_coef : ndarray or None
-        The caller's rows with u ≠ 0, and their u. ``LinearSVC`` and ``LinearSVR`` keep neither.
+    support : ndarray or None
+        The caller's rows with u ≠ 0. ``LinearSVC`` and ``LinearSVR`` do not keep them.
+    support_coef : ndarray or None
+        Those rows' u.
     scale : float
         The estimator reports f times this: negative for a pair among several classes, where
         scikit-learn takes the first as positive, and of size 1/ρ in ``NuSVC``.

@@ -32,6 +32,7 @@ class EpsilonSVR(Regressor):
     epsilon : float
         The tube's half-width, in the units of y.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
         A weight of 2 equals the row twice. A weight of 0 leaves it in place with α = 0.
     loss : {"plain", "squared"}
@@ -39,6 +40,7 @@ class EpsilonSVR(Regressor):
     intercept : {"free", "none", "penalised"}
         A penalised b adds ½(b / intercept_scaling)² to the objective, as in LIBLINEAR.
     intercept_scaling : float
+        The constant feature whose weight stands for a penalised b.
 
     Examples
     --------

@@ -24,6 +24,7 @@ class KernelDual(SoftMargin):
     C : float
         The price of slack. ``inf`` gives the hard margin.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
         A weight of 2 equals the row twice. A weight of 0 leaves it in place with α = 0.
     loss : {"plain", "squared"}
@@ -31,6 +32,7 @@ class KernelDual(SoftMargin):
     intercept : {"free", "none", "penalised"}
         A penalised b adds ½(b / intercept_scaling)² to the objective, as in LIBLINEAR.
     intercept_scaling : float
+        The constant feature whose weight stands for a penalised b.
 
     Examples
     --------

@@ -29,6 +29,7 @@ class MaximalMargin(Classifier):
     y : array-like, shape (n,)
         Any two labels. The one that sorts last is +1.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
 
     Examples
     --------

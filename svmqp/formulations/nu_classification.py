@@ -48,7 +48,9 @@ class NuClassification(Classifier):
         class's share. Otherwise ``solve`` raises an :class:`InputError` whose ``usable``
         attribute is that range, or None if it is empty.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
+        A weight of 2 equals the row twice.
 
     Examples
     --------

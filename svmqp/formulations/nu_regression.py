@@ -34,11 +34,14 @@ class NuRegression(Regressor):
     X : array-like or sparse, shape (n, d)
     y : array-like, shape (n,)
     C : float
+        The price of slack.
     nu : float
         In (0, 1]. If ε > 0, at most this share of rows is outside the tube, and at least this
         share are support vectors.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
+        A weight of 2 equals the row twice.
 
     Examples
     --------

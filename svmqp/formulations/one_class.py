@@ -40,7 +40,9 @@ class OneClass(Problem):
         In (0, 1]. At most this share of rows are outliers, and at least this share are
         support vectors.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
+        A weight of 2 equals the row twice.
 
     Examples
     --------

@@ -62,6 +62,7 @@ class PenalizedPrimal(SoftMargin):
     intercept : {"free", "none", "penalised"}
         A penalised b adds ½(b / intercept_scaling)² to the objective, as in LIBLINEAR.
     intercept_scaling : float
+        The constant feature whose weight stands for a penalised b.
 
     Examples
     --------

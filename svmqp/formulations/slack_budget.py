@@ -44,6 +44,7 @@ class SlackBudget(Classifier):
     budget : float
         At least the least total hinge loss, and less than twice the smaller class.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
 
     Examples
     --------

@@ -21,15 +21,22 @@ class Reading:
         and ``@relation`` marks ARFF.
     target : str, optional
         The column with y, by name or by number from 1. The default is the last.
-    drop, keep, categorical : tuple of str
-        Columns to leave out, to use although they look like row names, and to one-hot encode.
+    drop : tuple of str
+        Columns to leave out.
+    keep : tuple of str
+        Columns to use although they look like row names.
+    categorical : tuple of str
+        Columns to one-hot encode.
     one_hot : bool
         One-hot encode every column of text.
     missing : {"drop", "mean"}, optional
         Leave out the rows with a missing value, or fill in the column's mean.
     header : int, optional
         The line with the column names, or 0 if there is none.
-    separator, decimal : str, optional
+    separator : str, optional
+        The character between cells. By default it is read from the file.
+    decimal : str, optional
+        The decimal mark. By default it is read from the file.
     index_base : {1, 0}
         The index of the first feature in LIBSVM's format.
     standardise : bool

@@ -87,10 +87,20 @@ def corpus(
 
     Parameters
     ----------
-    formulations, kernels, losses, intercepts : str or sequence of str
-        The ones allowed.
-    weighted, sparse, large : bool
-        Whether sample weights, a sparse X, and thousands of rows are allowed.
+    formulations : str or sequence of str
+        The formulations allowed, such as ``"KernelDual"``.
+    kernels : str or sequence of str
+        The kernels allowed, such as ``"RBF"``.
+    losses : str or sequence of str
+        The losses allowed, of ``"plain"`` and ``"squared"``.
+    intercepts : str or sequence of str
+        The intercepts allowed, of ``"free"``, ``"none"`` and ``"penalised"``.
+    weighted : bool
+        Whether sample weights are allowed.
+    sparse : bool
+        Whether a sparse X is allowed.
+    large : bool
+        Whether thousands of rows are allowed.
     difficulty : {"easy", "medium", "hard"}
         The hardest allowed.
     tags : str or sequence of str

@@ -67,11 +67,14 @@ def plant(
 
     Parameters
     ----------
-    n, d : int
-        Rows and features.
-    free, bounded : int
-        The rows with 0 < α < C, and those with α = C. The signed multipliers sum to 0, so
-        ``free`` cannot be 1, and if it is 0 then ``bounded`` must be even.
+    n : int
+        The number of rows.
+    d : int
+        The number of features.
+    free : int
+        The rows with 0 < α < C. The signed multipliers sum to 0, so it cannot be 1.
+    bounded : int
+        The rows with α = C. If ``free`` is 0, it must be even.
     formulation : {"KernelDual", "PenalizedPrimal", "EpsilonSVR"}
     C : float
     epsilon : float

@@ -78,8 +78,10 @@ def problems(
 
     Parameters
     ----------
-    losses, intercepts
-        The settings to draw from, for the formulations that have them.
+    losses
+        The losses to draw from, for the formulations that have a choice.
+    intercepts
+        The intercepts to draw from, likewise.
     weighted
         Whether sample weights are drawn, zeros among them.
     sparse

@@ -66,9 +66,12 @@ class Proof(Checkable):
     decision : tuple of bounds
         On f at each training row, with b at the middle of its interval, or at a point of it if it
         has no middle. None for a row without weight on which the kernel is indefinite.
-    violating, on_margin, satisfied : tuple of int
-        The rows that this f is proven to put strictly inside the margin (or outside the tube),
-        exactly on it, and strictly clear of it. Only an exact proof can put a row on it.
+    violating : tuple of int
+        The rows that this f is proven to put strictly inside the margin, or outside the tube.
+    on_margin : tuple of int
+        The rows exactly on the margin or the tube's edge. Only an exact proof can put one there.
+    satisfied : tuple of int
+        The rows proven to be strictly outside the margin, or inside the tube.
 
     Examples
     --------

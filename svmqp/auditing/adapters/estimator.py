@@ -40,10 +40,18 @@ def audit_estimator(
         ``SVC``, ``NuSVC``, ``SVR``, ``NuSVR``, ``OneClassSVM``, ``LinearSVC``, ``LinearSVR``,
         ``SGDClassifier`` or ``SGDRegressor``, from scikit-learn or with the same attributes.
         It may be the last step of a ``Pipeline``, or the best estimator of a search.
-    X, y, sample_weight
-        What was passed to ``fit``. ``OneClassSVM`` needs no y.
-    tol, diagnose, time_limit
-        As in :func:`svmqp.audit`. The time limit is for each subproblem.
+    X : array-like or sparse, shape (n, d)
+        The rows that were passed to ``fit``, in the same order.
+    y : array-like, shape (n,)
+        Their labels or targets. ``OneClassSVM`` needs none.
+    sample_weight : array-like, shape (n,), optional
+        The weights that were passed to ``fit``.
+    tol : float
+        The error allowed in f, as in :func:`svmqp.audit`.
+    diagnose : bool
+        On failure, look for a neighbouring problem that the model does solve.
+    time_limit : float, optional
+        Seconds for each subproblem.
 
     Returns
     -------

@@ -45,11 +45,15 @@ def solution_path(
     problem : PenalizedPrimal, KernelDual, EpsilonSVR, SlackBudget or MaximalMargin
         It gives the data, the kernel, the weights and the intercept; its own C or budget is
         not used. The loss must be plain, and there may be up to 4,000 rows.
-    C_min, C_max : float
-        The range. ``C_min`` may be 0 and ``C_max`` may be ``inf``. Without ``C_max`` the path goes
-        to 1,000, or as far as it passes its checks, and its own ``C_max`` says where it ends.
-    time_limit, progress
-        As for ``solve``.
+    C_min : float
+        Where the path starts. It may be 0.
+    C_max : float, optional
+        Where it ends, which may be ``inf``. By default it goes to 1,000, or as far as it passes
+        its checks, and its own ``C_max`` says where it ends.
+    time_limit : float, optional
+        Seconds for the whole path.
+    progress : bool
+        Draw a progress bar on standard error.
 
     Raises
     ------

@@ -40,7 +40,10 @@ class Path(Frozen):
     ----------
     problem
         The problem at C = 1.
-    C_min, C_max : float
+    C_min : float
+        Where the path starts.
+    C_max : float
+        Where it ends.
     events : tuple of Event
         Every change in the role of a row with weight, in order of C.
     complete : bool

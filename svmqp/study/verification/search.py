@@ -69,8 +69,10 @@ def find_counterexample(
     formulation : class, or iterable of problems
         A class such as ``svmqp.KernelDual``, whose problems are then drawn at random; or the
         problems to try, such as ``svmqp.testing.corpus(...).values()``.
-    trials, seed : int
-        How many problems with an optimum are drawn, and from which seed.
+    trials : int
+        How many problems with an optimum are drawn.
+    seed : int
+        The seed from which they are drawn.
     weighted : bool
         Whether they have sample weights.
     **settings
