@@ -1,6 +1,6 @@
 """What a solve and a solution may ask of a formulation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -42,6 +42,8 @@ class Formulation(Protocol):
     def precheck(self, space: Space) -> None: ...
 
     def search(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome: ...
+
+    def easier(self) -> Iterator["Formulation"]: ...
 
     def extra_residuals(self, values: Floats) -> dict[str, float]: ...
 

@@ -9,6 +9,18 @@ import typer
 
 from svmqp.core.errors import NotCertifiedError, SVMQPError
 
+#: The command line's words for those in a remedy.
+FLAGS = {
+    " C": " -C",
+    "nu =": "--nu",
+    "gamma": "--gamma",
+    "degree": "--degree",
+    "budget": "--budget",
+    "time_limit": "--time-limit",
+    "solver='native'": "--solver native",
+    "cale the features": "cale the features with --standardise",
+}
+
 
 class ExitCode(IntEnum):
     PASS = 0
@@ -44,10 +56,17 @@ def reporting_errors() -> Iterator[None]:
 
 def _explain(error: Exception) -> tuple[ExitCode, str]:
     if isinstance(error, NotCertifiedError):
-        return ExitCode.UNDECIDED, str(error).replace("time_limit", "--time-limit")
+        return ExitCode.UNDECIDED, _in_flags(error)
     if isinstance(error, SVMQPError | OSError):
         return ExitCode.BAD_INPUT, str(error)
     if isinstance(error, MemoryError):
         return ExitCode.UNDECIDED, "The machine ran out of memory."
     hint = "This is a fault in svmqp. Set SVMQP_TRACEBACK=1 to see where."
     return ExitCode.INTERNAL, f"{type(error).__name__}: {error}. {hint}"
+
+
+def _in_flags(error: NotCertifiedError) -> str:
+    remedy = error.remedy
+    for words, flag in FLAGS.items():
+        remedy = remedy.replace(words, flag)
+    return str(NotCertifiedError.because(error.cause, remedy))

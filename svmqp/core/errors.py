@@ -142,6 +142,11 @@ class NotCertifiedError(SVMQPError):
     bounds: tuple[float, float] = (-float("inf"), float("inf"))
 
     @classmethod
-    def because(cls, cause: str, remedy: str, **evidence: Any) -> "NotCertifiedError":
+    def because(
+        cls, cause: str, remedy: str, tol: float | None = None, **evidence: Any
+    ) -> "NotCertifiedError":
+        """``tol`` is a looser tolerance at which there is an answer."""
         message = f"No certified optimum: {cause}. {remedy}."
+        if tol is not None:
+            message += f" With tol={tol:g}, this answer is accepted."
         return cls(message, cause=cause, remedy=remedy, **evidence)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from svmqp.certificate import DEFAULT_TOL, evaluate
+from svmqp.certificate import DEFAULT_TOL, certify, evaluate
 from svmqp.core.arrays import Floats
 from svmqp.core.point import Point
 from svmqp.core.space import Space
@@ -58,8 +58,8 @@ class Route:
     yardstick: Yardstick
 
     def best(self, space: Space, start: Start, tol: float) -> Reached | Stopped:
-        """An attempt in float64, and one in high precision if that fails or rounds much."""
-        first = self._attempt(space, start)
+        """An attempt in float64, and one in high precision if that misses rounding level."""
+        first = self.attempt(space, start)
         passed = _passes(first, min(tol, DEFAULT_TOL))
         if isinstance(first, Reached):
             if passed and first.judged.certificate.rounding <= COMFORTABLE_ROUNDING:
@@ -68,17 +68,20 @@ class Route:
             start = replace(start, v=self.reduction.to_variables(point.alpha), level=point.level)
         if (finer := self._finer_space(first, precise.WORK * (CHEAP if passed else 1.0))) is None:
             return first
-        second = self._attempt(finer, replace(start, values=None))
-        return first if _passes(first, tol) and _worst(first) < _worst(second) else second
+        second = self.attempt(finer, replace(start, values=None))
+        return first if _passes(first, tol) and least_tol(first) < least_tol(second) else second
 
-    def _attempt(self, space: Space, start: Start) -> Reached | Stopped:
+    def attempt(self, space: Space, start: Start) -> Reached | Stopped:
         step: Step = partial(finished, values=start.values) if start.foreign else exact_optimum
         try:
             outcome = self.search(space, step, start.v, start.level)
         except (Stalled, Unbounded) as reason:
             return Stopped(reason, space)
         margins = self.reduction.margins
-        return Reached(outcome, judge_point(margins, space, outcome.point, self.yardstick))
+        judged = judge_point(margins, space, outcome.point, self.yardstick)
+        if judged.certificate.failures():
+            judged = _without_allowance(margins, outcome.point, judged)
+        return Reached(outcome, judged)
 
     def _finer_space(self, result: Reached | Stopped, work: float) -> Space | None:
         reduction, margins = self.reduction, self.reduction.margins
@@ -100,15 +103,30 @@ class Route:
 
 
 def _passes(result: Reached | Stopped, tol: float) -> bool:
-    return _worst(result) <= tol
+    return least_tol(result) <= tol
 
 
-def _worst(result: Reached | Stopped) -> float:
+def least_tol(result: Reached | Stopped) -> float:
     """The least tolerance at which the result is certified."""
     if isinstance(result, Stopped):
         return math.inf
     measures = result.judged.certificate.failures(0.0).values()
     return math.inf if any(map(math.isnan, measures)) else max(measures, default=0.0)
+
+
+def _without_allowance(margins: Margins, point: Point, judged: Judged) -> Judged:
+    """Judge again, each row against no more than its unit and its distance from the margin.
+
+    A scale's allowance for rounding is sized for the default tolerance. A looser one would
+    multiply it too, and so pass errors of many units.
+    """
+    answer, found, scales, _ = judged
+    distance = np.abs(margins.shortfall(found.functions[0].values + point.b, point.level))
+    limit = np.where(margins.idle, np.inf, scales.unit * np.abs(margins.slope) + distance).ravel()
+    room = scales.room.copy()
+    room[: margins.size] = np.minimum(room[: margins.size], limit)
+    scales = scales._replace(room=room)
+    return Judged(answer, found, scales, certify(margins.form, answer, found, scales))
 
 
 def judge_point(margins: Margins, space: Space, point: Point, yardstick: Yardstick) -> Judged:

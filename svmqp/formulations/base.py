@@ -1,7 +1,7 @@
 """The formulations with a margin for each row, which the native engine solves."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -60,6 +60,10 @@ class Problem(Stated):
     def may_have_no_optimum(self) -> bool:
         return False
 
+    def easier(self) -> Iterator["Problem"]:
+        """The problem with other values of ν, so that a refusal can name one that works."""
+        return iter(())
+
     def extra_residuals(self, values: Floats) -> dict[str, float]:
         """How far a solver's f − b is from any constraint that the canonical problem leaves out."""
         return {}
@@ -115,7 +119,7 @@ class Problem(Stated):
             For the native engine, the solution of a nearby problem (another C, kernel,
             weighting or set of rows), or a guess at ``dual_coef``. It changes only the time.
         tol : float
-            The certificate's tolerance. The finish goes on to rounding level in any case.
+            The certificate's tolerance. The solve goes on to rounding level wherever it can.
         time_limit : float, optional
             Seconds. CVXOPT and a user's solver cannot be stopped, and are timed on return.
         progress : bool

@@ -1,7 +1,8 @@
 """The classifier whose parameter is a share of the rows."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from svmqp.analysis.budget import SlackCurve
@@ -24,7 +25,9 @@ from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.reduction import Outcome
 
 #: A ρ below this share of the terms of f may be 0, and then ν is checked against its range.
-VANISHING = 1e-7
+VANISHING = 1e-11
+#: How far from a ν that fails to the largest one, each value lies that is tried in its place.
+STRIDES = (0.25, 0.6, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +49,7 @@ class NuClassification(Classifier):
         At most this share of rows is inside the margin, and at least this share are support
         vectors. It must exceed the least mean hinge loss, and be at most twice the smaller
         class's share. Otherwise ``solve`` raises an :class:`InputError` whose ``usable``
-        attribute is that range, or None if it is empty.
+        attribute is that range, or None if it is empty. Its lower end is NaN if rounding hides it.
     kernel : kernel or callable
         Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
@@ -98,23 +101,44 @@ class NuClassification(Classifier):
     def may_have_no_optimum(self) -> bool:
         return True
 
+    @property
+    def _largest(self) -> float:
+        """Twice the smaller class's share."""
+        return float(2 * self.class_weights().min() / self.weights.sum())
+
+    def easier(self) -> Iterator["NuClassification"]:
+        span = self._largest - self.nu
+        if span > 0:
+            scale = 10.0 ** (1 - math.floor(math.log10(span)))  # two digits of the span
+            for stride in STRIDES:
+                nu = float(f"{math.floor((self.nu + stride * span) * scale) / scale:g}")
+                if self.nu < nu <= self._largest:
+                    yield replace(self, nu=nu)
+
     def search(self, space: Space, step: Step, start: Floats | None, level: float) -> Outcome:
-        if self.total > 2 * self.class_weights().min() * (1 + 4 * EPS):
-            self._require_usable(space)
+        if self.nu > self._largest * (1 + 4 * EPS):
+            raise self._unusable("is infeasible", self._least(space))
         try:
             outcome = super().search(space, step, start, level)
         except Stalled:
-            self._require_usable(space)
+            self._require_margin(space)
             raise
         u = self.signs * outcome.point.alpha[0]
         if outcome.point.level <= VANISHING * typical(space.terms(u, None)):
-            self._require_usable(space)
+            self._require_margin(space)
             if outcome.point.level <= 0:
-                raise Stalled("the margin is too thin to tell from rounding")
+                raise Stalled(f"nu = {self.nu:g} leaves a margin too thin to tell from rounding")
         return outcome
 
-    def _require_usable(self, space: Space) -> None:
-        """By LP duality, the largest Σα that can give w = 0 is the least total hinge loss."""
+    def _require_margin(self, space: Space) -> None:
+        if (least := self._least(space)) and self.nu <= least + 64 * EPS * self._largest:
+            raise self._unusable("gives w = 0", least)
+
+    def _least(self, space: Space) -> float | None:
+        """The least mean hinge loss, which by LP duality is the largest ν that gives w = 0.
+
+        None if rounding hides it.
+        """
 
         def penalised(C: float) -> Canonical:
             problem = KernelDual(
@@ -122,17 +146,21 @@ class NuClassification(Classifier):
             )
             return problem.reduction.canonical(space)
 
-        curve = SlackCurve(penalised)
-        least, most = (float(x / self.weights.sum()) for x in (curve.least(), curve.limit))
-        if least >= most * (1 - 64 * EPS):
+        try:
+            return float(SlackCurve(penalised).least() / self.weights.sum())
+        except Stalled:
+            return None
+
+    def _unusable(self, fault: str, least: float | None) -> InputError:
+        most = self._largest
+        if least is not None and least >= most * (1 - 64 * EPS):
             message = "No nu works on this data: every one gives w = 0. Try another kernel."
-            raise InputError(message, argument="nu", value=self.nu, usable=None)
-        if not least + 64 * EPS * most * (least > 0) < self.nu <= most * (1 + 4 * EPS):
-            fault = "is infeasible" if self.nu > most else "gives w = 0"
-            raise InputError(
-                f"nu = {self.nu:g} {fault}. It must be above {least:.10g} (the least mean hinge "
-                f"loss) and at most {most:.10g} (twice the smaller class's share).",
-                argument="nu",
-                value=self.nu,
-                usable=(least, most),
-            )
+            return InputError(message, argument="nu", value=self.nu, usable=None)
+        above = "" if least is None else f"above {least:.10g} (the least mean hinge loss) and "
+        return InputError(
+            f"nu = {self.nu:g} {fault}. It must be {above}at most {most:.10g} (twice the smaller "
+            "class's share).",
+            argument="nu",
+            value=self.nu,
+            usable=(math.nan if least is None else least, most),
+        )

@@ -1,5 +1,6 @@
 """A formulation's ``solve()``: its start or its general solver, its own errors, its solution."""
 
+import math
 import time
 from functools import partial
 from typing import Any
@@ -7,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from svmqp import scales
-from svmqp.certificate import DEFAULT_TOL, Assessment, Measured, Scales, Summed, primal_objective
+from svmqp.certificate import (
+    DEFAULT_TOL,
+    Assessment,
+    Certificate,
+    Measured,
+    Scales,
+    Summed,
+    primal_objective,
+)
 from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats, norm, typical
 from svmqp.core.errors import InputError, NotCertifiedError, NotSeparableError
@@ -15,7 +24,8 @@ from svmqp.core.monitor import checkpoint, watching
 from svmqp.core.qp import QPSolver
 from svmqp.core.space import Space
 from svmqp.core.threads import serial_blas
-from svmqp.declared.native import Reached, Route, Start, Stopped
+from svmqp.declared.native import Reached, Route, Start, Stopped, least_tol
+from svmqp.formulations import advice
 from svmqp.formulations.sharing import space_of
 from svmqp.formulations.warm import starting_point
 from svmqp.kernels.decision import DecisionFunction
@@ -27,7 +37,8 @@ from svmqp.solution import Raw, Solution
 from svmqp.solvers import backends
 from svmqp.solvers.finish import Unbounded
 
-REMEDY = "Scale the features and the targets, or choose a smaller C or a larger gamma"
+#: The loosest tolerance that is worth suggesting.
+LOOSEST = 0.1
 
 
 def solve(
@@ -96,15 +107,37 @@ def _certified(
 ) -> Solution:
     route = Route(problem.reduction, problem.search, partial(scales_of, problem))
     result = route.best(space, start, tol)
+    if isinstance(result, Reached) and not result.judged.certificate.failures(tol):
+        return _solution(problem, result, raw or _proposed(problem, result))
+    if (
+        isinstance(result, Stopped)
+        and isinstance(result.reason, Unbounded)
+        and type(problem.kernel) is not RBF
+    ):
+        alpha = problem.reduction.to_alpha(result.reason.direction)[0]
+        raise not_separable(problem, result.space, alpha)
+    working = next((other for other in problem.easier() if _certifies(other, space, tol)), None)
+    raise _refusal(problem, result, tol, advice.remedy(problem, working))
+
+
+def _certifies(problem: Formulation, space: Space, tol: float) -> bool:
+    """Whether a ν form has a margin that float64 can certify."""
+    route = Route(problem.reduction, problem.reduction.search, partial(scales_of, problem))
+    result = route.attempt(space, Start())
+    return (
+        isinstance(result, Reached) and result.outcome.point.level > 0 and least_tol(result) <= tol
+    )
+
+
+def _refusal(
+    problem: Formulation, result: Reached | Stopped, tol: float, remedy: str
+) -> NotCertifiedError:
     if isinstance(result, Stopped):
-        if isinstance(result.reason, Unbounded) and type(problem.kernel) is not RBF:
-            alpha = problem.reduction.to_alpha(result.reason.direction)[0]
-            raise not_separable(problem, result.space, alpha)
-        raise NotCertifiedError.because(str(result.reason), REMEDY)
-    if (certificate := result.judged.certificate).failures(tol):
-        bounds = certificate.dual, _covered_objective(problem, result)
-        raise NotCertifiedError.because(certificate.shortcoming(tol), REMEDY, bounds=bounds)
-    return _solution(problem, result, raw or _proposed(problem, result))
+        return NotCertifiedError.because(str(result.reason), remedy)
+    certificate, reached = result.judged.certificate, least_tol(result)
+    bounds = certificate.dual, _covered_objective(problem, result)
+    enough = 10.0 ** math.ceil(math.log10(reached)) if reached <= LOOSEST else None
+    return NotCertifiedError.because(certificate.shortcoming(tol), remedy, enough, bounds=bounds)
 
 
 def _covered_objective(problem: Formulation, reached: Reached) -> float:
@@ -150,7 +183,7 @@ def _solution(problem: Formulation, reached: Reached, raw: Raw) -> Solution:
         f,
         margins.shortfall(f, point.level),
         margins.on_rows(answer.z),
-        DEFAULT_TOL * sizes.room[: len(f)],
+        _accuracy(certificate) * sizes.room[: len(f)],
         summed.square,
         sizes.unit,
     )
@@ -162,6 +195,13 @@ def _solution(problem: Formulation, reached: Reached, raw: Raw) -> Solution:
     return Solution(
         problem, b, (low, high), function, raw, point, assessment, own.w, outcome.C_interval
     )
+
+
+def _accuracy(certificate: Certificate) -> float:
+    """The share of a row's scale within which it cannot be told from one on the margin."""
+    if not certificate.failures():
+        return DEFAULT_TOL
+    return max(certificate.kkt + certificate.rounding, DEFAULT_TOL)
 
 
 def not_separable(problem: Formulation, space: Space, alpha: Floats) -> NotSeparableError:

@@ -1,15 +1,23 @@
 """Check that a user's kernel is a symmetric function of two rows, and of nothing else."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.errors import InputError
+from svmqp.core.monitor import checkpoint
+from svmqp.core.threads import chunks
 from svmqp.kernels.functions import Kernel
 from svmqp.kernels.tiling import checked_block
 
 #: The relative error allowed in a user's kernel values. It admits float32 and six digits of text.
 USER_ROUNDING = 1e-6
-#: The same between two calls, which may sum a long float32 product in different orders.
+#: The same for a matrix that was computed in float32, where ‖a‖² + ‖b‖² − 2a·b cancels.
+CANCELLED_ROUNDING = 1e-3
+#: The bits in the mean of two such values. Values with fewer are taken to be exact.
+SINGLE_BITS = (20, 26)
+#: The relative error between two calls, which may sum a long float32 product in different orders.
 BATCH_ROUNDING = 2e-5
 #: The same between equal rows, where a distance is the root of a rounding error.
 ROOT_ROUNDING = 5e-4
@@ -19,6 +27,8 @@ SAMPLE = 64
 RECOMPUTED = 8
 #: Values with fewer decimals are taken to be exact, such as counts and halves.
 DECIMALS = range(3, 13)
+#: Entries of a matrix that are worked on at a time.
+PAGE = 2**21
 
 
 def row_sizes(K: Floats) -> Floats:
@@ -40,25 +50,48 @@ def decimal_step(K: Floats) -> float:
     return 0.0
 
 
+def cancelled_rounding(K: Floats) -> float:
+    """CANCELLED_ROUNDING if K was computed in float32, and otherwise 0."""
+    fractions = np.frexp(K[:: len(K) // SAMPLE + 1])[0]
+    short, single = (not (np.ldexp(fractions, bits) % 1).any() for bits in SINGLE_BITS)
+    return CANCELLED_ROUNDING if single and not short else 0.0
+
+
 def symmetrised(K: Floats, argument: str, rows: Ints | None = None) -> Floats:
     """(K + Kᵀ)/2, if K is symmetric up to rounding. ``rows`` are the caller's numbers for K's."""
-    gaps = np.abs(K - K.T)
-    if not gaps.any():
+    if all(np.array_equal(K[page, page.start :], K[page.start :, page].T) for page in pages(K)):
         return K
-    scale = np.sqrt(row_sizes(K))
-    gaps -= _allowance(K, scale[:, None] * scale, USER_ROUNDING, decimal_step(K))
-    if gaps.max() > 0:
-        i, j = np.unravel_index(np.argmax(gaps), K.shape)
-        row, column = (int(k if rows is None else rows[k]) for k in (i, j))
-        raise InputError(
-            f"The Gram matrix is not symmetric: K[{row}, {column}] is {K[i, j]:.9g} but "
-            f"K[{column}, {row}] is {K[j, i]:.9g}.",
-            argument=argument,
-            row=row,
-            column=column,
-            value=float(K[i, j]),
-        )
-    return (K + K.T) / 2
+    scale, step, single = np.sqrt(row_sizes(K)), decimal_step(K), cancelled_rounding(K)
+    mean = np.empty(K.shape)
+    for page in pages(K):
+        own, mirrored = K[page], np.ascontiguousarray(K[:, page].T)
+        gaps = np.abs(own - mirrored)
+        gaps -= _allowance(own, scale[page, None] * scale, USER_ROUNDING + single, step)
+        if gaps.max() > 0:
+            i, j = divmod(int(np.argmax(gaps)), len(K))
+            raise _asymmetry(K, page.start + i, j, argument, rows, bool(single))
+        mean[page] = (own + mirrored) / 2
+    return mean
+
+
+def pages(K: Floats) -> Iterator[slice]:
+    """A few of a matrix's rows at a time, with a checkpoint before each."""
+    for page in chunks(len(K), PAGE // max(len(K), 1) + 1):
+        checkpoint()
+        yield page
+
+
+def _asymmetry(
+    K: Floats, i: int, j: int, argument: str, rows: Ints | None, single: bool
+) -> InputError:
+    row, column = (int(k if rows is None else rows[k]) for k in (i, j))
+    message = (
+        f"The Gram matrix is not symmetric: K[{row}, {column}] is {K[i, j]:.9g} but "
+        f"K[{column}, {row}] is {K[j, i]:.9g}."
+    )
+    if single:
+        message += " Its values are float32. If rounding is the cause, compute it in float64."
+    return InputError(message, argument=argument, row=row, column=column, value=float(K[i, j]))
 
 
 def require_pointwise(kernel: Kernel, X: Matrix, K: Floats, rows: Ints) -> None:
@@ -67,6 +100,7 @@ def require_pointwise(kernel: Kernel, X: Matrix, K: Floats, rows: Ints) -> None:
     A few rows are tried in tiny batches, and then against every row, in other company.
     """
     n, scale, step = len(rows), np.sqrt(row_sizes(K)), decimal_step(K)
+    single = cancelled_rounding(K)
     sample = np.unique(np.linspace(0, n - 1, RECOMPUTED).astype(np.intp))
     tiny = [(sample[[i]], sample[(i + np.arange(3)) % len(sample)]) for i in range(len(sample))]
     thirds = [(sample, np.arange(first, n, 3)) for first in range(min(n, 3))]
@@ -74,7 +108,7 @@ def require_pointwise(kernel: Kernel, X: Matrix, K: Floats, rows: Ints) -> None:
         before, sizes = K[np.ix_(down, across)], scale[down, None] * scale[across]
         now = checked_block(kernel, X[rows[down]], X[rows[across]])
         rounding = np.where(before >= (1 - ROOT_ROUNDING) * sizes, ROOT_ROUNDING, BATCH_ROUNDING)
-        excess = np.abs(now - before) - _allowance(before, sizes, rounding, step)
+        excess = np.abs(now - before) - _allowance(before, sizes, rounding + single, step)
         if excess.max() > 0:
             i, j = np.unravel_index(np.argmax(excess), excess.shape)
             row, column = int(rows[down[i]]), int(rows[across[j]])

@@ -10,14 +10,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, eigh, lapack, qr
+from scipy.linalg import blas, eigh, qr
 
 from svmqp.core.arrays import Floats, Ints, Matrix, largest
 from svmqp.core.checks import MAX_DENSE_BYTES
+from svmqp.core.cholesky import cholesky
 from svmqp.core.errors import IndefiniteKernelError
 from svmqp.core.monitor import checkpoint
-from svmqp.core.threads import threaded_blas
-from svmqp.kernels.consistency import USER_ROUNDING, decimal_step, row_sizes, symmetrised
+from svmqp.kernels.consistency import (
+    USER_ROUNDING,
+    cancelled_rounding,
+    decimal_step,
+    pages,
+    row_sizes,
+    symmetrised,
+)
 from svmqp.kernels.functions import is_built_in
 from svmqp.kernels.tiling import Tiling
 
@@ -76,6 +83,7 @@ def check_block(
         return None
     # Independent errors of half a step give a matrix whose norm is under √n steps.
     allowance = USER_ROUNDING * scales + 2 * np.sqrt(len(K)) * decimal_step(K)
+    allowance += 2 * cancelled_rounding(K) * row_sizes(K)
     explained = rounded and _Factor(K, allowance, affine).exists
     floor = allowance if rounded and not explained else OWN_ROUNDING * scales
     negative = NegativeCurvature.on_rows(*_least_eigenpair(K, float(floor.min()), affine), rows, n)
@@ -131,10 +139,10 @@ def require_fine_enough(negative: NegativeCurvature | None, alpha: float, unit: 
     """Raise if the shift to convexity changes the answer, whose largest multiplier is α."""
     if negative is not None and -negative.curvature * alpha > MAX_SHIFT * unit:
         raise negative.error(
-            "The Gram matrix is rounded too coarsely for this C. It takes "
+            "The Gram matrix is rounded too coarsely for these settings. It takes "
             f"{-negative.curvature:.3g} on its diagonal to make it convex, and with multipliers up "
             f"to {alpha:.3g} that moves f by more than {MAX_SHIFT:.0%} of its unit. Compute the "
-            "matrix in float64 and keep all its digits, scale the features, or lower C."
+            "matrix in float64 and keep all its digits, scale the features, or regularise more."
         )
 
 
@@ -151,7 +159,8 @@ def require_negligible(negative: NegativeCurvature | None, alpha: float, unit: f
 def _error_scales(K: Floats) -> Floats:
     """d such that errors of a relative size ρ in K lower uᵀKu by no more than ρ Σ dᵢuᵢ²."""
     sizes = row_sizes(K)
-    frobenius = np.sqrt(np.einsum("ij,j,ij->i", K, 1 / sizes, K) @ (1 / sizes))
+    squares = [np.einsum("ij,j,ij->i", K[page], 1 / sizes, K[page]) for page in pages(K)]
+    frobenius = np.sqrt(np.concatenate(squares) @ (1 / sizes))
     return np.asarray(sizes * max(frobenius, 1.0))
 
 
@@ -163,18 +172,19 @@ class _Factor:
     """
 
     def __init__(self, K: Floats, diagonal: Floats, affine: bool) -> None:
-        checkpoint()
-        self.origin = int(np.abs(K.diagonal()).argmin()) if affine else None
-        if (o := self.origin) is None:
-            H = K.copy()
-        else:
-            H = K - K[o]
-            H -= (K[o] - K[o, o] - diagonal[o])[:, None]
+        self.origin = o = int(np.abs(K.diagonal()).argmin()) if affine else None
+        H = np.empty(K.shape)
+        for page in pages(K):
+            if o is None:
+                H[page] = K[page]
+            else:
+                np.subtract(K[page], K[o], out=H[page])
+                H[page] -= (K[o, page] - K[o, o] - diagonal[o])[:, None]
+        if o is not None:
             H[o], H[:, o], H[o, o] = 0.0, 0.0, 1.0
         H.flat[:: len(H) + 1] += diagonal
-        with threaded_blas(len(H) > 1000):
-            self.L, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
-        self.exists = not failed
+        self.L = cholesky(H)
+        self.exists = self.L is not None
 
     def solve(self, r: Floats) -> Floats:
         """The feasible u that minimises ½uᵀHu − rᵀu."""

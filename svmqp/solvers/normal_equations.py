@@ -3,17 +3,16 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from svmqp.core.arrays import EPS, TINY, Columns, Floats, Ints, Matrix, csr_parts, is_sparse
+from svmqp.core.cholesky import cholesky
 from svmqp.core.jit import jit
-from svmqp.core.threads import PARALLEL_WORK, chunks, for_each, threaded_blas
+from svmqp.core.monitor import checkpoint
+from svmqp.core.threads import PARALLEL_WORK, chunks, for_each
 
 #: Entries per product, so that the weighted copy stays in cache.
 CACHED = 2**16
-#: Rows from which Cholesky's factorisation gets threads. They wait for each other by spinning,
-#: which on a busy machine makes a smaller one many times slower.
-THREADED_ROWS = 1400
 
 
 class Stalled(Exception):
@@ -21,16 +20,6 @@ class Stalled(Exception):
 
     #: The variables from which the finish set out, if it was the finish.
     near: Floats | None = None
-
-
-def cholesky(H: Floats) -> Floats | None:
-    """The factor of symmetric H, or None. It overwrites the lower triangle, in Fortran order."""
-    if len(H) < THREADED_ROWS:
-        L, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
-    else:
-        with threaded_blas():
-            L, failed = lapack.dpotrf(H.T, lower=1, overwrite_a=1, clean=0)
-    return None if failed else L
 
 
 def cholesky_solve(L: Floats, rhs: Floats) -> Floats:
@@ -110,6 +99,7 @@ def moments(X: Matrix, theta: Floats, span: slice) -> tuple[Floats, Floats]:
 
     def add(k: int) -> None:
         for rows in chunks(len(shares[k]), max(CACHED // d, 2 * d)):
+            checkpoint()
             square, column = part(shares[k][rows])
             squares[k] += square
             columns[k] += column

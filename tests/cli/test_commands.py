@@ -4,10 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import svmqp
-from svmqp.io import write_answer, write_problem
+from svmqp.io import write_answer, write_libsvm_data, write_problem
 
 LINE = "x,side\n0,left\n1,left\n3,right\n4,right\n"
 
@@ -184,3 +185,12 @@ def test_public_files_as_they_are(run, data_folder, name, options, rows):
     found = run(f"solve '{data_folder / name}' {options} --standardise --json")
     assert len(found["alpha"]) == rows
     assert found["certificate"]["gap"] <= 1e-9
+
+
+def test_advice_is_in_flags(run):
+    rows = np.random.default_rng(0).normal(size=(500, 4))
+    write_libsvm_data("noise", rows[:, :3], rows[:, 3] > 0)
+    message = run("solve noise --kernel rbf --gamma 1e-3 -C 1e12", 3)
+    assert "with --standardise, or choose a smaller -C or a larger --gamma." in message
+    message = run("solve gram2 --kernel precomputed -C 1e9", 3)
+    assert message.endswith("from scaled features, or choose a smaller -C.")

@@ -71,12 +71,33 @@ def test_rounding_too_coarse_for_C_is_refused_with_its_direction():
     rows, y = load_breast_cancer(return_X_y=True)
     single = rows.astype(np.float32)
     for problem in (precomputed(single @ single.T, y), precomputed(gaussian(X, X).round(6), C=1e6)):
-        with pytest.raises(svmqp.IndefiniteKernelError, match="too coarsely for this C") as caught:
+        with pytest.raises(svmqp.IndefiniteKernelError, match="rounded too coarsely") as caught:
             problem.solve()
         u = caught.value.direction
         assert u @ problem.X @ u == pytest.approx(caught.value.curvature, rel=1e-6)
         allowed = 0.01 / -caught.value.curvature
         assert replace(problem, C=0.99 * allowed).solve().certificate.kernel_shift > 0
+
+
+def by_hand(A, B):
+    """‖a‖² + ‖b‖² − 2a·b on raw features loses three of float32's seven digits."""
+    A, B = A.astype(np.float32), B.astype(np.float32)
+    distances = (A * A).sum(axis=1)[:, None] - 2 * A @ B.T + (B * B).sum(axis=1)
+    return np.exp(-np.float32(1e-4) * distances)
+
+
+def test_a_float32_gaussian_written_by_hand():
+    rows, y = load_breast_cancer(return_X_y=True)
+    exact = svmqp.KernelDual(rows, y, kernel=svmqp.RBF(1e-4)).solve()
+    for problem in (precomputed(by_hand(rows, rows), y), replace(exact.problem, kernel=by_hand)):
+        assert_allclose(problem.solve().fitted, exact.fitted, atol=2e-3)
+    with pytest.raises(svmqp.InputError, match="compute it in float64"):
+        precomputed(by_hand(rows, rows) + np.float32(0.01) * np.eye(569, k=1, dtype="f"), y)
+
+
+def test_float32_does_not_excuse_a_kernel_that_is_indefinite():
+    with pytest.raises(svmqp.IndefiniteKernelError, match="is indefinite"):
+        precomputed(in_float32(X, X) - np.eye(200, dtype=np.float32) / 200, C=1e-6).solve()
 
 
 def test_a_far_row_does_not_pass_indefiniteness_off_as_rounding():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmqp.core.arrays import EPS, Bools, Floats, largest
+from svmqp.core.arrays import EPS, Bools, Floats, largest, median
 from svmqp.core.canonical import Box
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.finish.face import Block, Face, PivotingFace, Ray
@@ -10,6 +10,9 @@ from svmqp.solvers.normal_equations import Stalled
 
 #: Single pivots allowed per variable of the block.
 PIVOTS_PER_VARIABLE = 60
+#: Once a typical row's rounding is this share of the unit, pivots only follow the noise. So many
+#: are allowed, in which the multipliers may yet shrink.
+NOISY, NOISY_PIVOTS = 0.1, 200
 #: Pivots in a row that move nothing, after which choices become random to break a cycle.
 CYCLE = 30
 #: A free variable this near a bound, relative to its range, is tried on the bound.
@@ -77,7 +80,7 @@ def _pivot(face: PivotingFace, v: Floats) -> tuple[Floats, Face]:
     floor = 0.0  # violations up to this are known to be rounding
     idle, newcomer = 0, -1  # pivots in a row that moved nothing, and the variable just freed
     skipped = np.zeros(len(box), dtype=bool)  # violators that could not move, until another does
-    for _ in range(PIVOTS_PER_VARIABLE * (len(box) + 8)):
+    for pivots in range(PIVOTS_PER_VARIABLE * (len(box) + 8)):
         dv = face.newton(v)
         length, blocker = _ratio_test(box, v, dv, ~_lone_references(face))
         if length < 1:
@@ -97,6 +100,8 @@ def _pivot(face: PivotingFace, v: Floats) -> tuple[Floats, Face]:
         checkpoint("finishing", abs(r[j]))
         if not excess[j] > 0:
             return v, face
+        if pivots > NOISY_PIVOTS and median(noise) > NOISY * face.block.unit:
+            raise Stalled("rounding swamps the decision values")
         if idle > CYCLE:
             random = random or np.random.default_rng(0)
             j = int(random.choice(np.flatnonzero(excess > 0)))

@@ -9,8 +9,9 @@ import numpy as np
 
 from svmqp.core.arrays import Floats, Ints, largest, median
 from svmqp.core.canonical import Box
+from svmqp.core.cholesky import cholesky
 from svmqp.core.monitor import checkpoint
-from svmqp.solvers.normal_equations import Stalled, cholesky
+from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.spaces.gram import StoredGram
 from svmqp.solvers.updating import Factor
 

@@ -9,6 +9,7 @@ from svmqp.core.arrays import Bools, Floats, Ints
 from svmqp.core.canonical import Canonical, Proposal
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.native.iterate import LARGEST_BLOCK, LEEWAY, Iterate
+from svmqp.solvers.native.stiff import is_stiff, solve_stiff
 from svmqp.solvers.native.streaming import stream
 
 #: Variables up to which the whole problem is one block.
@@ -43,12 +44,14 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
     if len(box) <= ONE_BLOCK:
         state.values = problem.space.dot(problem.coef(v))
         state.optimise(everyone)
+        if is_stiff(problem, v) and state.violations(everyone).max() > TARGET * state.unit:
+            return solve_stiff(problem) or state.proposal()
         return state.proposal()
     if not warm:
         stream(state)
 
     random, candidates, watched = np.random.default_rng(0), everyone, everyone
-    alarm, lowest, idle, rough = 0.0, np.inf, 0, True
+    alarm, lowest, idle, rough, untried = 0.0, np.inf, 0, True, True
     while idle < PATIENCE:
         state.refresh(watched)
         violation, free = state.violations(watched), box.is_free(v)[watched]
@@ -59,6 +62,10 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
         checked = len(watched) == len(candidates)
         if done and checked:
             break
+        if untried and is_stiff(problem, v):
+            if proposal := solve_stiff(problem):
+                return proposal
+            untried = False
         if not checked and (done or worst <= alarm):
             watched = candidates
             continue

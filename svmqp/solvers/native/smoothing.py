@@ -149,7 +149,7 @@ def smoothed_newton(
         if done:
             break
         close = np.flatnonzero(band | (np.abs(r) <= REACH * width))
-        if 2 * len(close) < len(r) and all(band[span].any() for span in stage.box.spans):
+        if 0 < 2 * len(close) < len(r) and all(band[span].any() for span in stage.box.spans):
             stage, r, band = stage.near(close, v), r[close], band[close]
         width /= NARROWING
     if stage is not whole:

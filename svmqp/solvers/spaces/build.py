@@ -16,9 +16,8 @@ from svmqp.core.arrays import (
 )
 from svmqp.core.errors import InputError
 from svmqp.core.space import Space
-from svmqp.core.threads import chunks
 from svmqp.kernels import convexity
-from svmqp.kernels.consistency import require_pointwise, row_sizes, symmetrised
+from svmqp.kernels.consistency import pages, require_pointwise, row_sizes, symmetrised
 from svmqp.kernels.evaluators import FormulaEvaluator, GramEvaluator, LinearEvaluator
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import (
@@ -135,7 +134,7 @@ def _tested(
 def _reach(K: Floats) -> Floats:
     """r with abs(Kᵢⱼ) ≤ rᵢrⱼ. If K is positive semidefinite, no far row adds to another's r."""
     scale = np.sqrt(row_sizes(K))
-    peaks = [(np.abs(K[rows]) / scale).max(axis=1) for rows in chunks(len(K), 256)]
+    peaks = [(np.abs(K[rows]) / scale).max(axis=1) for rows in pages(K)]
     return np.asarray(np.sqrt(scale * np.concatenate(peaks)))
 
 

@@ -1,9 +1,10 @@
-"""Approximate features for a kernel, by Nyström's method."""
+"""Approximate features for a kernel, by Nyström's method or a pivoted Cholesky factor."""
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import EPS, TINY, Floats
+from svmqp.core.monitor import checkpoint
 from svmqp.core.space import Space
 from svmqp.core.threads import chunks, for_each
 from svmqp.solvers.spaces.gram import pivoted_cholesky
@@ -12,6 +13,8 @@ from svmqp.solvers.spaces.gram import pivoted_cholesky
 OVERSAMPLING = 2
 #: Pivots below this share of the largest would add rounding, not information.
 SMALLEST_PIVOT = 1e-11
+#: A pivot below this share of its own row's size is all rounding.
+ROUNDED_PIVOT = 16 * EPS
 
 
 def nystrom(space: Space, rank: int, *, affine: bool) -> tuple[Floats, Floats]:
@@ -41,3 +44,20 @@ def nystrom(space: Space, rank: int, *, affine: bool) -> tuple[Floats, Floats]:
     for_each(whiten, chunks(space.n, 512), 2.0 * Z.size * rank)
     missed = space.diagonal - 2 * base + corner - np.einsum("ij,ij->i", Z, Z)
     return Z, np.maximum(missed, 0.0)
+
+
+def cholesky_features(space: Space, max_rank: int) -> Floats | None:
+    """Z with ZZᵀ = K to the rounding of each row's own values, or None past ``max_rank``."""
+    everyone, left, sizes = np.arange(space.n), space.diagonal.copy(), space.reach**2 + TINY
+    columns = np.empty((min(max_rank, space.n), space.n))
+    for rank in range(len(columns) + 1):
+        p = int(np.argmax(left / sizes))
+        if left[p] <= ROUNDED_PIVOT * sizes[p]:
+            return np.ascontiguousarray(columns[:rank].T)
+        if rank < len(columns):
+            checkpoint("factorising the kernel matrix")
+            column = space.block(everyone[[p]], everyone)[0] - columns[:rank, p] @ columns[:rank]
+            columns[rank] = column / np.sqrt(left[p])
+            left -= columns[rank] ** 2
+            left[p] = 0.0
+    return None

@@ -1,0 +1,100 @@
+"""How far a fitted estimator is from the KKT conditions, by code that shares nothing with svmqp.
+
+It reads only scikit-learn's fitted attributes, so it takes either library's estimators, with two
+classes at most. Sums are in ``np.longdouble``. Violations are in the units of the decision values.
+"""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import lsq_linear
+
+#: A multiplier within this share of its cap is at it.
+AT_CAP = 1e-12
+
+
+def passes(model, X, y, tol):
+    """Whether the model meets the optimality conditions to within ``tol``."""
+    if not hasattr(model, "kernel"):
+        return bool(_gradient_left(model, _dense(X), y, tol) <= tol)
+    return bool(violation(model, X, y) <= tol)
+
+
+def violation(model, X, y, predicted=False):
+    """The farthest that a row's f is from where its multiplier says it must be.
+
+    With ``predicted``, f is the model's own wherever float64 coefficients could round to it. That
+    is for a model which keeps more digits than ``dual_coef_`` shows.
+    """
+    u = np.zeros(X.shape[0], np.longdouble)
+    u[model.support_] = _dense(model.dual_coef_)[0]
+    K, coef = _kernel(model, X), u[model.support_]
+    f = K @ coef + model.intercept_[0]
+    if predicted:
+        own = getattr(model, "decision_function", model.predict)(X)
+        f = np.where(np.abs(own - f) <= np.finfo(float).eps * (np.abs(K) @ np.abs(coef)), own, f)
+    name = type(model).__name__
+    if name == "OneClassSVM":
+        return _one_side(f, u, 1.0)
+    if name in ("SVC", "NuSVC"):
+        signs = np.where(y == model.classes_[1], 1, -1)
+        # ν-SVC reports α/ρ, where the α are at most 1 and add up to νn.
+        cap = model.C if name == "SVC" else np.abs(u).sum() / (model.nu * len(u))
+        return _one_side(signs * f - 1, signs * u, cap)
+
+    def tube(epsilon):
+        above, below = (f - y + epsilon, u), (y - f + epsilon, -u)
+        return max(_one_side(*side, model.C) for side in (above, below))
+
+    if name == "SVR":
+        return tube(model.epsilon)
+    # ν-SVR does not report its ε. It is 0 if the multipliers fall short of Cνn.
+    errors, free = np.abs(y - f), (u != 0) & (np.abs(u) < model.C * (1 - AT_CAP))
+    if np.abs(u).sum() < model.C * model.nu * len(u) * (1 - 1e-9):
+        return tube(0.0)
+    inside, outside = errors[(u == 0) | free].max(initial=0.0), errors[u != 0].min()
+    return tube((inside + outside) / 2)
+
+
+def _one_side(room, alpha, cap):
+    """A row with α > 0 has no room to spare, and a row with α below its cap lacks none."""
+    spare, lacking = room[alpha > 0], -room[alpha < cap * (1 - AT_CAP)]
+    return float(np.max([spare.max(initial=0.0), lacking.max(initial=0.0)]))
+
+
+def _dense(A):
+    return A.toarray() if sp.issparse(A) else np.asarray(A)
+
+
+def _kernel(model, X):
+    """Every row against the support vectors."""
+    if model.kernel == "precomputed":
+        return X[:, model.support_].astype(np.longdouble)
+    A = X.astype(np.longdouble)
+    products = _dense(A @ A[model.support_].T)
+    if model.kernel == "rbf":
+        norms = np.asarray((A.multiply(A) if sp.issparse(A) else A * A).sum(axis=1)).ravel()
+        return np.exp(-model.gamma * (norms[:, None] + norms[model.support_] - 2 * products))
+    if model.kernel == "linear":
+        return products
+    inner = model.gamma * products + model.coef0
+    return np.tanh(inner) if model.kernel == "sigmoid" else inner**model.degree
+
+
+def _gradient_left(model, X, y, tol):
+    """The shortest subgradient of LIBLINEAR's primal, as a share of the gradient at 0.
+
+    A row within ``tol`` of its margin may take any multiplier, as none is reported.
+    """
+    X, w = np.column_stack([X, np.ones(len(X))]), np.append(model.coef_, model.intercept_)
+    if hasattr(model, "classes_"):
+        A, t = np.where(y == model.classes_[1], 1, -1)[:, None] * X, np.ones(len(X))
+    else:
+        A, t = np.vstack([X, -X]), np.concatenate([y, -y]) - model.epsilon
+    lacking = t - A @ w
+    if model.loss.startswith("squared"):
+        left, first = w - 2 * model.C * lacking.clip(0) @ A, 2 * model.C * t.clip(0) @ A
+    else:
+        left, first = w - model.C * (lacking > tol) @ A, model.C * (t > 0) @ A
+        if (near := np.abs(lacking) <= tol).any():
+            left = lsq_linear(A[near].T, left, (0, model.C), "bvls").fun
+    return np.linalg.norm(left) / (np.linalg.norm(first) or 1.0)

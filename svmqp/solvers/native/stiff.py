@@ -1,0 +1,43 @@
+"""Problems in which C·K is so large that they are nearly linear programs.
+
+Raw features under a polynomial kernel are the usual case. Multipliers must then grow by many
+powers of ten along directions that barely change f, and methods that move a few at a time crawl.
+An interior point on Cholesky's factor of K takes some twenty steps at any scale.
+"""
+
+import math
+
+import numpy as np
+
+from svmqp.core.arrays import Floats, median, norm
+from svmqp.core.canonical import Canonical, Proposal
+from svmqp.kernels.features import Features
+from svmqp.solvers.native.interior import interior_point
+from svmqp.solvers.spaces.low_rank import cholesky_features
+
+#: A problem is stiff once the terms of a typical f are this many times f itself.
+STIFF = 1e9
+#: Multiplications allowed for one step, which takes rows × rank².
+WORK = 1e10
+
+
+def is_stiff(problem: Canonical, v: Floats) -> bool:
+    """A hard margin's multipliers may have no end, and those of a ν classifier have a fixed sum."""
+    box, reach = problem.box, problem.space.reach
+    if not (box.t.any() and np.isfinite(box.cap).all()):
+        return False
+    return median(reach[problem.rows]) * norm(reach * problem.coef(v)) > STIFF * problem.unit()
+
+
+def solve_stiff(problem: Canonical) -> Proposal | None:
+    """None if the kernel matrix has too high a rank."""
+    box, space, rank = problem.box, problem.space, math.isqrt(int(WORK / problem.space.n))
+    Z = space.X if isinstance(space, Features) else cholesky_features(space, rank)
+    if Z is None:
+        return None
+    none = np.zeros(Z.shape[1])
+    centre = (box.lo + box.hi) / 2
+    v, w, _, steps = interior_point(
+        box, Z[problem.rows], none, (centre, none), problem.natural_size(), problem.unit()
+    )
+    return Proposal(v, Z @ w, steps)

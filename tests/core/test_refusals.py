@@ -1,0 +1,145 @@
+"""A refusal comes promptly, and advises on the settings that the problem has."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import load_diabetes
+
+import svmqp
+from svmqp.core import cholesky, monitor
+from svmqp.estimators import SVC
+from svmqp.formulations.advice import remedy
+from svmqp.kernels import consistency, precise
+from svmqp.kernels.rank import has_rank_above
+from svmqp.solvers.native import decomposition, stiff
+from svmqp.solvers.spaces.low_rank import cholesky_features
+from tests.core.support import blobs
+
+X, Y, TARGETS = blobs()
+CUBIC, GAUSSIAN = svmqp.Polynomial(3), svmqp.RBF(1.0)
+
+
+@pytest.mark.parametrize(
+    ("problem", "named"),
+    [
+        (svmqp.KernelDual(X, Y), {"smaller C"}),
+        (svmqp.KernelDual(X, Y, C=math.inf, kernel=CUBIC), {"finite C", "degree"}),
+        (svmqp.EpsilonSVR(X, TARGETS, kernel=GAUSSIAN), {"smaller C", "gamma"}),
+        (svmqp.KernelDual(X @ X.T, Y, kernel=svmqp.Precomputed()), {"smaller C", "Gram"}),
+        (svmqp.SlackBudget(X, Y, budget=9), {"budget"}),
+        (svmqp.MaximalMargin(X, Y, kernel=GAUSSIAN), {"gamma"}),
+        (svmqp.OneClass(X, kernel=CUBIC), {"degree"}),
+        (svmqp.NuClassification(X, Y), set()),
+    ],
+    ids=repr,
+)
+def test_advice_names_only_the_problems_own_settings(problem, named):
+    words = ("smaller C", "finite C", "gamma", "degree", "budget", "Gram")
+    assert {word for word in words if word in remedy(problem, None)} == named
+
+
+def test_an_infeasible_nu_is_named_even_if_rounding_hides_the_least():
+    rows, y, _ = blobs(90, 2, distance=0.5)
+    gram = GAUSSIAN(rows / 9, rows / 9)
+    problem = svmqp.NuClassification(gram, y, nu=1, kernel=svmqp.Precomputed())
+    with pytest.raises(svmqp.InputError, match="It must be at most") as caught:
+        replace(problem, sample_weight=1.0 + (y == y[0])).solve()
+    assert math.isnan(caught.value.usable[0])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "binary", "rank"),
+    [
+        (svmqp.Linear(), False, 6),
+        (svmqp.Polynomial(3, 0.1, 1 / 3), False, math.comb(9, 3)),
+        (svmqp.Polynomial(3, 1e-7, 0), False, math.comb(8, 3)),
+        (svmqp.Polynomial(2), True, 1 + 6 + 15),
+    ],
+)
+def test_a_kernels_rank_is_known_exactly(kernel, binary, rank):
+    rows = np.random.default_rng(0).normal(size=(400, 6)) * 10.0 ** np.arange(-9, 9, 3)
+    rows = 1.0 * (rows > 0) if binary else rows
+    assert not has_rank_above(rows, kernel, rank)
+    assert has_rank_above(rows, kernel, rank // 2 if binary else rank - 1)
+
+
+@pytest.mark.parametrize(("columns", "gamma"), [(1, 0.1), (1, 10), (2, 1e-9), (3, 1e-16)])
+def test_a_gaussian_kernels_rank_is_estimated_within_a_factor_of_two(columns, gamma):
+    rows, kernel = np.random.default_rng(0).normal(size=(300, columns)), svmqp.RBF(gamma)
+    rank = len(precise.PreciseEvaluator(rows, kernel, False, np.ones(300)).factor().pivots)
+    assert has_rank_above(rows, kernel, rank // 2)
+    assert not has_rank_above(rows, kernel, rank)
+
+
+def test_higher_precision_is_not_started_where_it_would_take_too_long(monkeypatch):
+    monkeypatch.setattr(precise, "precise_factor", pytest.fail)
+    rows, targets = load_diabetes(return_X_y=True, scaled=False)
+    with pytest.raises(svmqp.NotCertifiedError, match="lower degree"):
+        svmqp.EpsilonSVR(rows, targets, kernel=svmqp.Polynomial(5)).solve()
+
+
+def test_a_nearly_linear_program_takes_few_steps(monkeypatch):
+    """A polynomial of degree 1 is the linear kernel, which has its own way to the optimum."""
+    monkeypatch.setattr(decomposition, "ONE_BLOCK", 100)
+    rows, targets = load_diabetes(return_X_y=True, scaled=False)
+    problem = svmqp.EpsilonSVR(rows[:300] * 1e3, targets[:300], C=1e4)
+    polynomial, clock = replace(problem, kernel=svmqp.Polynomial(1)), itertools.count()
+    monkeypatch.setattr(monitor.time, "monotonic", lambda: next(clock))
+    solution, steps = polynomial.solve(), next(clock)
+    monkeypatch.setattr(stiff, "STIFF", math.inf)
+    with pytest.raises(svmqp.NotCertifiedError, match="time limit"):
+        polynomial.solve(time_limit=3 * steps)
+    assert_allclose(solution.fitted, problem.solve().fitted, atol=1e-6)
+
+
+def test_cholesky_features_hold_each_row_to_its_own_size():
+    rows = X * np.logspace(0, 8, len(X))[:, None]
+    space = svmqp.KernelDual(rows, Y, kernel=svmqp.Polynomial(2)).space()
+    Z, sizes = cholesky_features(space, 30), np.outer(space.reach, space.reach)
+    assert_allclose(Z @ Z.T / sizes, svmqp.Polynomial(2)(rows, rows) / sizes, atol=1e-13)
+    assert cholesky_features(space, 9) is None
+
+
+@pytest.fixture
+def tiled(monkeypatch):
+    for name in ("THREADED_ROWS", "WHOLE_ROWS", "TILE_ROWS"):
+        monkeypatch.setattr(cholesky, name, 7)
+
+
+@pytest.mark.usefixtures("tiled")
+def test_a_factorisation_by_tiles_is_the_same_and_can_be_stopped():
+    K = GAUSSIAN(X, X)
+    assert_allclose(np.tril(cholesky.cholesky(K.copy())), np.linalg.cholesky(K), atol=1e-12)
+    assert cholesky.cholesky(K - np.diag(np.arange(len(K)) == 30)) is None
+    with monitor.watching(-1.0), pytest.raises(svmqp.NotCertifiedError, match="time limit"):
+        cholesky.cholesky(K)
+
+
+@pytest.mark.usefixtures("tiled")
+def test_a_convexity_test_in_pages_finds_the_same_shift(monkeypatch):
+    K = GAUSSIAN(X / 9, X / 9).round(5)
+    K[3, 30] += 1e-5
+    mean = (K + K.T) / 2
+    monkeypatch.setattr(consistency, "PAGE", 200)
+    problem = svmqp.KernelDual(K, Y, kernel=svmqp.Precomputed(), intercept="none")
+    assert (mean == problem.X).all()
+    K[33, 20] += 0.1
+    with pytest.raises(svmqp.InputError, match=r"K\[20, 33\]"):
+        replace(problem, X=K)
+    shift = replace(problem, X=mean.round(5)).solve().certificate.kernel_shift
+    assert shift == pytest.approx(-np.linalg.eigvalsh(mean.round(5))[0], rel=1e-6)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_estimators_time_limit_is_for_all_its_problems_together(n_jobs, monkeypatch):
+    clock, y = itertools.count(), np.arange(len(X)) % 8
+    monkeypatch.setattr(monitor.time, "monotonic", lambda: next(clock))
+    SVC().fit(X, y)
+    ticks = next(clock)
+    SVC(time_limit=2 * ticks, n_jobs=n_jobs).fit(X, y)
+    with pytest.raises(svmqp.NotCertifiedError, match=f"time limit of {ticks // 2} s"):
+        SVC(time_limit=ticks // 2, n_jobs=n_jobs).fit(X, y)
