@@ -3,15 +3,13 @@
 import time
 from typing import Any
 
-from svmqp.auditing.candidate import read_candidate
+from svmqp.auditing.answers import read_answer
 from svmqp.auditing.diagnosis import diagnosed
 from svmqp.auditing.programs import audit_program
 from svmqp.auditing.report import Report
 from svmqp.auditing.verdict import judge
 from svmqp.core import checks
-from svmqp.core.errors import (
-    InputError,
-)
+from svmqp.core.errors import InputError
 from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
@@ -32,6 +30,12 @@ def audit(
     dual_coef: Any = None,
     w: Any = None,
     b: Any = None,
+    support: Any = None,
+    support_vectors: Any = None,
+    f: Any = None,
+    beta: Any = None,
+    beta0: Any = None,
+    margin: Any = None,
     tol: float = DEFAULT_TOL,
     optimum: Solution | ProgramSolution | None = None,
     diagnose: bool = True,
@@ -59,6 +63,16 @@ def audit(
         The normal vector, for the linear kernel; alone or beside multipliers.
     b : float, optional
         The intercept of f = w·φ(x) + b. If it is left out, the best one is assumed.
+    support : array-like of int or bool, optional
+        Row numbers from 0, or a mask. The multipliers are then given for those rows alone.
+    support_vectors : array-like or sparse, shape (k, d), optional
+        In place of ``support``: copies of the rows, with one ``dual_coef`` each. They may be
+        rounded to float32, or to 8 digits or more.
+    f : array-like, shape (n,), optional
+        In place of all these: the decision values on the training rows, with the intercept.
+    beta, beta0, margin : optional
+        In place of ``w`` and ``b``: the book's β of length 1, β₀ and M. Without ``margin``, only
+        the hyperplane is judged.
     tol : float
         The error allowed in f on each training row, as a share of that row's unit. Near the
         margin the unit is at most eight times the margin's height, or in regression the targets'
@@ -92,6 +106,8 @@ def audit(
     'pass'
     >>> svmqp.audit(problem, w=[1], b=2).causes
     ('b_sign',)
+    >>> audit(problem, support=[2, 1], dual_coef=[0.5, -0.5], b=-2).verdict
+    'pass'
     """
     if not isinstance(problem, Problem | Program):
         message = (
@@ -102,25 +118,27 @@ def audit(
     tol = checks.number(tol, "tol", above=0)
     time_limit = checks.time_limit(time_limit)
     usual = {"alpha": alpha, "alpha_star": alpha_star, "dual_coef": dual_coef, "w": w, "b": b}
+    usual |= {"support": support, "support_vectors": support_vectors, "f": f}
+    usual |= {"beta": beta, "beta0": beta0, "margin": margin}
+    given = {name: value for name, value in (usual | values).items() if value is not None}
     if isinstance(problem, Program):
         if not (
             optimum is None or (isinstance(optimum, ProgramSolution) and optimum.program is problem)
         ):
             raise InputError("optimum must come from this program's solve().", argument="optimum")
-        given = {name: value for name, value in (usual | values).items() if value is not None}
         return audit_program(problem, given, tol, optimum, time_limit)
     if values:
         name = next(iter(values))
         raise InputError(f"An answer has {', '.join(usual)}, and no {name}.", argument=name)
     optimum = None if optimum is None else _of_this_problem(problem, optimum)
-    candidate = read_candidate(problem, **usual)
+    candidate, faults = read_answer(problem, given, tol)
     began = time.perf_counter()
     report, measured = judge(problem, candidate, tol, optimum, time_limit)
     if not diagnose or report.verdict != "fail" or measured is None:
-        return report
+        return report.with_faults(faults)
     if time_limit is None:
         time_limit = max(DIAGNOSIS_SECONDS, DIAGNOSIS_FACTOR * (time.perf_counter() - began))
-    return diagnosed(report, candidate, *measured, time_limit)
+    return diagnosed(report, candidate, *measured, time_limit).with_faults(faults)
 
 
 def _of_this_problem(problem: Problem, optimum: Any) -> Solution:

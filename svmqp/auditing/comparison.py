@@ -37,16 +37,20 @@ class Comparison:
     error: Floats
     #: The size of that error as a share of each row's unit, and 0 on a row without weight.
     residual: Residual
-    #: ‖w‖², and ‖w − w*‖.
+    #: ‖w‖², and ‖w − w*‖. Decision values alone tell neither, and leave them NaN.
     norm_squared: float
     distance: float
 
 
 def compare(reference: Reference, candidate: Candidate, tol: float) -> Comparison:
-    """Compare w if the candidate has one, and otherwise its multipliers."""
+    """Compare its values or its w if the candidate has them, and otherwise its multipliers."""
     problem, optimum, unit = reference.problem, reference.optimum, reference.units.f
     used, best = problem.weights > 0, optimum.dual_coef
-    if type(problem.kernel) is Linear:
+    linear = type(problem.kernel) is Linear
+    values = reference.f - (optimum.b - problem.offset)
+    if candidate.values is not None:
+        change, distance, norm_squared = candidate.values - values, math.nan, math.nan
+    elif linear:
         if candidate.w is not None:
             step = candidate.w - optimum.w
         else:
@@ -57,10 +61,10 @@ def compare(reference: Reference, candidate: Candidate, tol: float) -> Compariso
         step = candidate.coef(problem) - best
         change = kernel_values(problem, reference.space, step)
         distance = math.sqrt(max(float(step @ change), 0.0))
-        values = reference.f - (optimum.b - problem.offset)
         norm_squared = optimum.w_norm**2 + float(step @ (2 * values + change))
 
-    noise = reference.alpha_noise if candidate.w is None else reference.w_noise
+    summed = candidate.w is None and (candidate.alpha is not None or not linear)
+    noise = reference.alpha_noise if summed else reference.w_noise
     centre = centre_of(change[used], (unit + noise / tol)[used])
     b = candidate.b if candidate.b is not None else implied_b(problem, candidate)
     moved = -centre if b is None else b - optimum.b

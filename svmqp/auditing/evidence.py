@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from svmqp.auditing.units import Verdict
 from svmqp.core.arrays import Floats
 
 
@@ -13,6 +14,15 @@ class Cause:
     #: A stable name, such as ``"b_sign"``.
     name: str
     words: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something wrong with the model itself, whatever its coefficients are."""
+
+    finding: str
+    cause: Cause
+    verdict: Verdict = "fail"
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ def own_measures(problem: Problem, found: Measurement) -> Measures:
         feasibility["hard margin"] = largest(np.minimum(room, 0.0) / found.units.f)
     if margins.budget:
         feasibility["Σξ ≤ budget"] = float(max(-room[-1], 0.0) / max(-margins.form.t[-1], 1.0))
+    if found.candidate.values is not None:  # they do not tell b or ‖w‖
+        return Measures(feasibility=feasibility)
     measures = Measures(b=found.b, objective=primal, feasibility=feasibility)
     if alpha is None:
         return measures
@@ -41,7 +43,13 @@ def all_measures(reference: Reference, found: Measurement) -> Measures:
     problem, optimum, seen = reference.problem, reference.optimum, found.comparison
     own = own_measures(problem, found)
     assert seen is not None
-    assert own.objective is not None
+    if own.objective is not None:
+        own = replace(
+            own,
+            w_error=seen.distance,
+            relative_w_error=_share(seen.distance, optimum.w_norm),
+            excess_objective=_share(own.objective - optimum.objective, optimum.objective),
+        )
     differ = None
     if not isinstance(problem, Regressor):
         nearest = seen.f - seen.error
@@ -53,11 +61,8 @@ def all_measures(reference: Reference, found: Measurement) -> Measures:
         decision_error=seen.residual.size,
         unit=float(found.units.f[np.argmax(seen.residual.share)]),
         spread=reference.spread,
-        w_error=seen.distance,
-        relative_w_error=_share(seen.distance, optimum.w_norm),
         b_interval=optimum.b_interval,
         optimal_objective=optimum.objective,
-        excess_objective=_share(own.objective - optimum.objective, optimum.objective),
         predictions_differ=differ,
     )
 
@@ -88,7 +93,7 @@ def offenders(problem: Problem, found: Measurement, rows: Rows, tol: float) -> t
             outside = conditions.out_of_bounds(problem, alpha, found.level) / found.units.alpha
             broken = outside + found.standing.slackness(found.units)
             side = int(np.argmax(broken[:, row]))
-            words = _broken_condition(found.standing, side, row)
+            words = _broken_condition(found.standing, side, row, outside[side, row] > tol)
             value = float(alpha[side, row])
         best = None
         if found.comparison is not None:
@@ -114,8 +119,8 @@ def _share(part: float, whole: float) -> float | None:
     return part / abs(whole) if whole else None if part else 0.0
 
 
-def _broken_condition(standing: Standing, side: int, row: int) -> str:
-    """In words, the condition that one multiplier breaks."""
+def _broken_condition(standing: Standing, side: int, row: int, out_of_bounds: bool) -> str:
+    """In words, the condition that one multiplier breaks. A bound kept to ``tol`` is kept."""
     problem, alpha = standing.problem, standing.point.alpha
     value, cost, shortfall = alpha[side, row], standing.prices[row], standing.shortfall[side, row]
     name = "α*" if side else "α"
@@ -123,11 +128,11 @@ def _broken_condition(standing: Standing, side: int, row: int) -> str:
     if len(alpha) == 2:
         edge = ("above", "below")[side]
         inside, outside = f"{edge} the tube", f"not {edge} the tube"
-    if value < 0:
+    if out_of_bounds and value < 0:
         return f"{name} is negative"
     if not problem.weights[row]:
         return f"it has no weight, so {name} must be 0"
-    if value > cost and problem.loss == "plain":
+    if out_of_bounds:
         return f"{name} is above its bound of {cost:.6g}"
     if shortfall <= 0:
         return f"{outside}, so {name} must be 0"

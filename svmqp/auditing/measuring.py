@@ -80,7 +80,10 @@ def measure_alone(
     """The tests that need no optimum. By default Ku is summed, and the units are its own."""
     candidate, alpha = reading.candidate, reading.candidate.alpha
     u = np.zeros(problem.n) if alpha is None else candidate.coef(problem)
-    if candidate.w is not None:
+    norm_squared: Floats | float
+    if candidate.values is not None:
+        values, norm_squared = candidate.values, np.nan
+    elif candidate.w is not None:
         values, norm_squared = np.asarray(problem.X @ candidate.w), candidate.w @ candidate.w
     else:
         values = kernel_values(problem, space, u) if values is None else values

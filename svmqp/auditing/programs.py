@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.auditing.candidate import flat_values
+from svmqp.auditing.answers import flat_values
 from svmqp.auditing.evidence import Cause, Measures
 from svmqp.auditing.report import Report
 from svmqp.auditing.slackness import Shares, slackness

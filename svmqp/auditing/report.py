@@ -1,21 +1,22 @@
 """What an audit found."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from svmqp.auditing import rendering
-from svmqp.auditing.evidence import Cause, Measures, Offender, Rows
+from svmqp.auditing.evidence import Cause, Fault, Measures, Offender, Rows
 from svmqp.auditing.uniqueness import alpha_is_unique
-from svmqp.auditing.units import Verdict
+from svmqp.auditing.units import Verdict, worst_of
 from svmqp.core.printing import printable
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
 
 #: The version of :meth:`Report.to_dict`'s layout.
 FORMAT_VERSION = 1
+OF_COEFFICIENTS = "The figures above are those of the model's coefficients."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +87,18 @@ class Report:
         if self.optimum is None or self.problem is None:
             return None
         return alpha_is_unique(self.problem, self.optimum)
+
+    def with_faults(self, faults: Sequence[Fault]) -> "Report":
+        """This report on a model's coefficients, with what else is wrong with the model."""
+        if not faults:
+            return self
+        return replace(
+            self,
+            verdict=worst_of([self.verdict, *(fault.verdict for fault in faults)]),
+            findings=(*(fault.finding for fault in faults), *self.findings),
+            explanations=(*(fault.cause for fault in faults), *self.explanations),
+            notes=(*self.notes, OF_COEFFICIENTS),
+        )
 
     def assert_ok(self) -> None:
         """Raise an AssertionError that holds the whole report, unless the verdict is "pass"."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.auditing.candidate import Candidate
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, norm
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
@@ -32,12 +32,19 @@ def in_own_scale(
     problem: Problem, candidate: Candidate, optimum: Solution | None, tol: float
 ) -> Reading:
     """Recognise the scales in which a ν form's answer is usually written."""
+    if candidate.any_scale and optimum is not None:
+        assert candidate.w is not None
+        length = norm(candidate.w)
+        return Reading(candidate.times(optimum.w_norm / length if length and optimum.w_norm else 1))
     if not isinstance(problem, NuClassification | OneClass):
         return Reading(candidate)
     if candidate.alpha is not None:
         wanted, found = problem.total, float(np.abs(candidate.alpha).sum())
     elif optimum is not None and candidate.w is not None:
         wanted, found = optimum.w_norm, float(np.linalg.norm(candidate.w))
+    elif optimum is not None and candidate.values is not None:
+        used = problem.weights > 0
+        wanted, found = float(np.std(optimum.fitted[used])), float(np.std(candidate.values[used]))
     else:
         return Reading(candidate)
     if not (wanted and found):

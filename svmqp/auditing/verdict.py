@@ -71,6 +71,8 @@ def judge(
         notes.append(f"The optimal f is constant, so errors are shares of {reference.spread:.6g}.")
     if candidate.b is None and problem.intercept == "free":
         notes.append("No b was given, so the best one was assumed.")
+    if candidate.any_scale:
+        notes.append("No margin was given, so only the hyperplane was judged.")
     verdict = found.verdict(tol)
     report = replace(
         blank,

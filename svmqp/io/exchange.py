@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Matrix, is_sparse
+from svmqp.core.arrays import Floats, Matrix, dense, is_sparse
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
@@ -19,10 +19,15 @@ from svmqp.io.libsvm_data import require_width
 from svmqp.io.settings import build_problem, file_targets, settings_of
 from svmqp.solution import Solution
 
-VERSION = 1
 PROBLEM, ANSWER = "svmqp-problem", "svmqp-answer"
-#: The keys of an answer that hold one number per row, or per column.
-VECTORS = ("alpha", "alpha_star", "dual_coef", "w")
+#: The latest version of each. Every earlier one is read too.
+VERSIONS = {PROBLEM: 1, ANSWER: 2}
+#: The keys of an answer that hold a list of numbers, and those that hold one.
+VECTORS = ("alpha", "alpha_star", "dual_coef", "w", "support", "f", "beta")
+NUMBERS = ("b", "beta0", "margin")
+ANSWER_KEYS = (*VECTORS, *NUMBERS, "support_vectors")
+#: An answer with only these keys is written in version 1, which more programs can read.
+FIRST_KEYS = {"alpha", "alpha_star", "dual_coef", "w", "b"}
 
 
 def to_json(value: Any) -> str:
@@ -53,11 +58,16 @@ def _plain(value: Any) -> Any:
 
 def write_problem(path: FilePath, problem: Problem) -> None:
     """Write a problem file, with two classes as −1 and +1 and every number exact."""
-    X = problem.X
-    if is_sparse(X):
-        X = {"shape": X.shape, "indptr": X.indptr, "indices": X.indices, "data": X.data}
-    contents = {**settings_of(problem), "X": X, "y": file_targets(problem)}
-    write_atomically(path, to_json({"format": PROBLEM, "version": VERSION, **contents}) + "\n")
+    contents = {**settings_of(problem), "X": _matrix(problem.X), "y": file_targets(problem)}
+    heading = {"format": PROBLEM, "version": VERSIONS[PROBLEM]}
+    write_atomically(path, to_json(heading | contents) + "\n")
+
+
+def _matrix(X: Any) -> Any:
+    if not is_sparse(X):
+        return X
+    X = sp.csr_array(X)
+    return {"shape": X.shape, "indptr": X.indptr, "indices": X.indices, "data": X.data}
 
 
 def read_problem(path: FilePath) -> Problem:
@@ -75,14 +85,14 @@ def parse_problem(text: str, path: FilePath) -> Problem:
         raise fault(path, 'has "class_weight". Give each row its "sample_weight".')
     if "C" in settings and settings["C"] is None:
         settings["C"] = math.inf
-    X = _sparse(X, path) if isinstance(X, dict) else X
+    X = _sparse(X, "X", path) if isinstance(X, dict) else X
     try:
         return build_problem(X, y, settings)
     except (InputError, OverflowError) as error:
         raise fault(path, f"states no usable problem: {error}") from None
 
 
-def _sparse(parts: dict[str, Any], path: FilePath) -> Matrix:
+def _sparse(parts: dict[str, Any], name: str, path: FilePath) -> Matrix:
     try:
         places = [
             np.array(parts[key] or np.zeros(0, int)).astype(np.int64, casting="safe")
@@ -91,8 +101,8 @@ def _sparse(parts: dict[str, Any], path: FilePath) -> Matrix:
         X = sp.csr_array((parts["data"], *places), shape=tuple(parts["shape"]), dtype=float)
         X.check_format(full_check=True)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
-        need = 'a sparse "X" needs matching "shape", "indptr", "indices" and "data"'
-        raise fault(path, f"states no usable problem: {need} ({error}).") from None
+        need = f'a sparse "{name}" needs matching "shape", "indptr", "indices" and "data"'
+        raise fault(path, f"cannot be used: {need} ({error}).") from None
     require_width(X.shape[1], path)
     return X
 
@@ -111,8 +121,18 @@ def write_answer(path: FilePath, answer: Solution | Mapping[str, Any]) -> None:
 
 def answer_text(answer: Solution | Mapping[str, Any]) -> str:
     keywords = answer_of(answer) if isinstance(answer, Solution) else answer
-    given = {key: np.asarray(value, float) for key, value in keywords.items() if value is not None}
-    return to_json({"format": ANSWER, "version": VERSION, **given}) + "\n"
+    given = {key: _entry(key, value) for key, value in keywords.items() if value is not None}
+    version = 1 if given.keys() <= FIRST_KEYS else VERSIONS[ANSWER]
+    return to_json({"format": ANSWER, "version": version, **given}) + "\n"
+
+
+def _entry(key: str, value: Any) -> Any:
+    if key == "support_vectors":
+        return _matrix(value if is_sparse(value) else np.asarray(value, float))
+    if key == "support":
+        return np.flatnonzero(value) if np.asarray(value).dtype == bool else np.ravel(value)
+    numbers = np.asarray(dense(value) if is_sparse(value) else value, float).squeeze()
+    return numbers if key in NUMBERS else np.atleast_1d(numbers)
 
 
 def read_answer(path: FilePath) -> dict[str, Any]:
@@ -127,18 +147,32 @@ def parse_answer(text: str, path: FilePath) -> dict[str, Any]:
     """As :func:`read_answer`, from the file's text."""
     answer: dict[str, Any] = {}
     for key, value in _contents(text, path, ANSWER).items():
-        if key == "b":
-            answer[key] = _number(value, '"b"', path)
-        elif key not in VECTORS:
-            known = ", ".join(VECTORS)
-            raise fault(path, f"has the unknown key {quoted(key)}. An answer has {known} and b.")
-        elif isinstance(value, list):
-            answer[key] = np.array([_number(x, f'"{key}"', path) for x in value])
+        if key not in ANSWER_KEYS:
+            known = ", ".join(ANSWER_KEYS)
+            raise fault(path, f"has the unknown key {quoted(key)}. An answer has some of {known}.")
+        if key in NUMBERS:
+            answer[key] = _number(value, f'"{key}"', path)
         elif value is not None:
-            raise fault(path, f'has {quoted(value)} as "{key}", which must be a list of numbers.')
-    if not answer.keys() & {"alpha", "dual_coef", "w"}:
-        raise fault(path, 'has no answer in it: it needs "alpha", "dual_coef" or "w".')
+            answer[key] = (_list if key in VECTORS else _rows)(value, key, path)
+    if not answer.keys() & {"alpha", "dual_coef", "w", "beta", "f"}:
+        needs = '"alpha", "dual_coef", "w", "beta" or "f"'
+        raise fault(path, f"has no answer in it: it needs {needs}.")
     return answer
+
+
+def _list(value: Any, key: str, path: FilePath) -> Floats:
+    if not isinstance(value, list):
+        raise fault(path, f'has {quoted(value)} as "{key}", which must be a list of numbers.')
+    return np.array([_number(x, f'"{key}"', path) for x in value])
+
+
+def _rows(value: Any, key: str, path: FilePath) -> Matrix:
+    if isinstance(value, dict):
+        return _sparse(value, key, path)
+    listed = isinstance(value, list) and all(isinstance(row, list) for row in value)
+    if not listed or len(set(map(len, value))) > 1:
+        raise fault(path, f'must have a list of equally long rows as "{key}".')
+    return np.array([_list(row, key, path) for row in value])
 
 
 def _number(value: Any, where: str, path: FilePath) -> float:
@@ -160,9 +194,11 @@ def _contents(text: str, path: FilePath, kind: str) -> dict[str, Any]:
         contents = json.loads(text, object_pairs_hook=once_each)
     except (ValueError, RecursionError) as error:
         raise fault(path, f"is not valid JSON: {error}.") from None
+    latest = VERSIONS[kind]
     if not isinstance(contents, dict) or contents.pop("format", None) != kind:
-        raise fault(path, f'must be a JSON object with "format": "{kind}", "version": {VERSION}.')
+        raise fault(path, f'must be a JSON object with "format": "{kind}", "version": {latest}.')
     version = contents.pop("version", None)
-    if version != VERSION:
-        raise fault(path, f'has "version": {json.dumps(version)}; this svmqp reads {VERSION}.')
+    if version not in (known := range(1, latest + 1)):
+        reads = " and ".join(map(str, known))
+        raise fault(path, f'has "version": {json.dumps(version)}; this svmqp reads {reads}.')
     return contents

@@ -5,19 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Floats, Ints, Sparse
-from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.io.files import FilePath, fault
-from svmqp.io.libsvm_data import widened
 from svmqp.io.libsvm_model import LibsvmModel, Machine, read_libsvm_model
-from svmqp.io.settings import file_targets
+from svmqp.io.support_vectors import matched, placed
 from svmqp.kernels.functions import Precomputed
-
-#: LIBSVM keeps this many digits of a support vector's features. 17 keep all of a float.
-STORED_DIGITS, ALL_DIGITS = 8, 17
 
 
 def read_libsvm_answer(problem: Problem, path: FilePath) -> dict[str, Any]:
@@ -48,7 +42,7 @@ def machine_answer(problem: Problem, machine: Machine) -> dict[str, Any]:
     else:
         rows = sp.csr_array(problem.X)
     with np.errstate(invalid="ignore"):
-        u = _placed(problem, factor * machine.coef, *_groups(rows, machine.vectors))
+        u = placed(problem, factor * machine.coef, *matched(rows, machine.vectors), "model")
     return {"dual_coef": u, "b": factor * machine.b}
 
 
@@ -67,39 +61,3 @@ def orientation(problem: Problem, labels: tuple[int, ...]) -> float:
         message = f"The model's classes are {sorted(labels)}, but the data's are {classes}."
         raise InputError(message, argument="model", value=labels)
     return -1.0 if labels and labels[0] < labels[1] else 1.0
-
-
-def _groups(rows: Sparse, vectors: Sparse) -> tuple[Ints, Ints]:
-    """Numbers for the rows and for the vectors, shared where they agree in every stored digit."""
-    stored = np.unique(vectors.data)
-    digits = STORED_DIGITS
-    while digits < ALL_DIGITS and not all(float(f"{x:.{digits}g}") == x for x in stored):
-        digits += 1
-    values, places = np.unique(rows.data, return_inverse=True)
-    rounded = np.array([float(f"{x:.{digits}g}") for x in values.tolist()])
-    rows = sp.csr_array((rounded[places], rows.indices, rows.indptr), rows.shape)
-    both = sp.vstack([widened(rows, vectors.shape[1]), widened(vectors, rows.shape[1])], "csr")
-    groups = duplicate_groups(both.sorted_indices())
-    return groups[: rows.shape[0]], groups[rows.shape[0] :]
-
-
-def _placed(problem: Problem, coef: Floats, of_rows: Ints, of_vectors: Ints) -> Floats:
-    """Give each coefficient to a row with its vector's features.
-
-    Among equal rows f is the same whichever gets which. The dual objective is highest, and the
-    bounds are best kept, when larger coefficients go to larger targets; so that is assumed.
-    """
-    size = problem.n + len(coef)
-    spare = np.bincount(of_rows, minlength=size) - np.bincount(of_vectors, minlength=size)
-    if (spare < 0).any():
-        raise InputError(
-            f"The training data lacks {-spare[spare < 0].sum()} of the model's {len(coef)} support "
-            "vectors. Give the rows that it was trained on, scaled and indexed in the same way.",
-            argument="model",
-        )
-    groups = np.concatenate([of_vectors, np.repeat(np.arange(size), spare)])
-    padded = np.concatenate([coef, np.zeros(spare.sum())])
-    rank = file_targets(problem) * (problem.weights if len(problem.sides) == 1 else 1.0)
-    u = np.empty(problem.n)
-    u[np.lexsort((rank, of_rows))] = padded[np.lexsort((padded, groups))]
-    return u

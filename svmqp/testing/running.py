@@ -18,7 +18,7 @@ from svmqp.auditing.shrinking import shrink
 from svmqp.core import checks
 from svmqp.core.errors import InputError, SVMQPError
 from svmqp.formulations.classifier import Classifier
-from svmqp.io.exchange import VECTORS, answer_of
+from svmqp.io.exchange import ANSWER_KEYS, answer_of
 from svmqp.io.files import FilePath
 from svmqp.testing.baseline import read_baseline
 from svmqp.testing.cases import Case, corpus
@@ -127,7 +127,7 @@ def _without_answer(case: Case, error: BaseException) -> Result:
 def _keywords(answer: Any) -> dict[str, Any]:
     if isinstance(answer, svmqp.Solution):
         return answer_of(answer)
-    known = (*VECTORS, "b", "warning")
+    known = (*ANSWER_KEYS, "warning")
     if isinstance(answer, Mapping) and all(key in known for key in answer):
         return {key: value for key, value in answer.items() if key != "warning"}
     got = f"the keys {list(answer)}" if isinstance(answer, Mapping) else type(answer).__name__

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 import svmqp
 from svmqp.auditing import comparison, units
-from svmqp.auditing.candidate import read_candidate
+from svmqp.auditing.answers import read_candidate
 from svmqp.auditing.conditions import BOUNDS, TUBE
 from svmqp.auditing.measuring import DECISION, INTERCEPT, KKT, NORMAL, SPAN
 from svmqp.auditing.units import Residual

@@ -8,7 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import svmqp
 from svmqp.auditing import conditions, measuring, sums
-from svmqp.auditing.candidate import Candidate, read_candidate
+from svmqp.auditing.answers import read_candidate
+from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.conditions import Standing
 from svmqp.auditing.measuring import INTERCEPT, KKT, measure, measure_alone
 from svmqp.auditing.reference import reference_of, row_length

@@ -91,7 +91,9 @@ def test_problem_and_answer_files_come_back_whole(tmp_path, problem):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "this svmqp reads 1"),
+        ({"version": 3}, "this svmqp reads 1 and 2"),
+        ({"support_vectors": [[1], [2, 3]]}, "equally long rows"),
+        ({"support_vectors": {"data": [1]}}, 'a sparse "support_vectors" needs'),
         ({"format": "other"}, '"format": "svmqp-answer"'),
         ({"rho": 1}, "unknown key 'rho'"),
         ({"w": ["1"]}, "where a number belongs"),

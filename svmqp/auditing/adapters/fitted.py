@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svmqp.auditing.adapters.subproblems import Fault, Subproblem
+from svmqp.auditing.adapters.subproblems import Subproblem
+from svmqp.auditing.evidence import Fault
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints
 from svmqp.core.columns import names_of

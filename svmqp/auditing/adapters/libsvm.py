@@ -8,21 +8,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.auditing.adapters.model_files import model_classes, model_settings
-from svmqp.auditing.adapters.subproblems import Fault, Subproblem, audit_subproblems
+from svmqp.auditing.adapters.subproblems import Subproblem, audit_subproblems
 from svmqp.auditing.auditor import DEFAULT_TOL
-from svmqp.auditing.evidence import Cause
+from svmqp.auditing.evidence import Fault
 from svmqp.auditing.report import Report
-from svmqp.auditing.units import HEIGHTS, local_units, target_spread
+from svmqp.auditing.support import rounding_faults
 from svmqp.core import checks
-from svmqp.core.arrays import Matrix, dense, extent, largest
+from svmqp.core.arrays import Matrix, dense
 from svmqp.core.errors import InputError
-from svmqp.formulations.regressor import Regressor
-from svmqp.io.libsvm_answer import STORED_DIGITS, orientation, stored_answer
-from svmqp.io.libsvm_data import widened
+from svmqp.io.libsvm_answer import orientation, stored_answer
 from svmqp.io.libsvm_model import LibsvmModel, Machine
-from svmqp.io.settings import build_problem, class_weights, file_targets
+from svmqp.io.settings import build_problem, class_weights
 from svmqp.kernels.functions import Precomputed
-from svmqp.kernels.tiling import Tiling
 
 
 def audit_libsvm_model(
@@ -88,25 +85,8 @@ def _subproblems(
 
 
 def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> list[Fault]:
-    """``svm-predict`` uses the file's rounded copies of the support vectors, and not the rows."""
-    problem, u = subproblem.problem, subproblem.answer["dual_coef"]
-    if type(problem.kernel) is Precomputed or not 0 < largest(u) <= checks.MAX_MAGNITUDE:
+    problem, answer = subproblem.problem, subproblem.answer
+    if type(problem.kernel) is Precomputed:
         return []
-    X, support = widened(problem.X, 1), np.flatnonzero(u)
-    vectors, tiling = widened(machine.vectors, X.shape[1])[:, : X.shape[1]], Tiling(problem.kernel)
-    f = tiling.apply(X[support], u[support], X) * orientation(problem, machine.labels)
-    error = np.abs(tiling.apply(vectors, machine.coef, X) - f)
-    targets, height = np.zeros(problem.n), 1.0 if machine.labels else abs(machine.b) or 1.0
-    if isinstance(problem, Regressor):
-        targets, height = problem.y, target_spread(problem.y) or 1.0
-    # Rounding moves even a constant f, which has no range.
-    spread = max(extent(f), np.ptp(file_targets(problem)) or abs(machine.b))
-    unit = local_units(f, np.abs(f + machine.b - targets), HEIGHTS * height, problem.weights > 0)
-    if not (error > tol * np.minimum(unit, spread))[problem.weights > 0].any():
-        return []
-    words = (
-        f"The file keeps {STORED_DIGITS} digits of each support vector, which is too few for "
-        "these features. Centre and scale them."
-    )
-    finding = f"The model's own predictions are up to {error.max():.2g} from its multipliers'."
-    return [Fault(finding, Cause("rounded_vectors", words))]
+    coef = orientation(problem, machine.labels) * machine.coef
+    return rounding_faults(problem, answer["dual_coef"], answer["b"], machine.vectors, coef, tol)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from svmqp.auditing import units
 from svmqp.auditing.adapters.fitted import Training
-from svmqp.auditing.adapters.subproblems import Fault
-from svmqp.auditing.evidence import Cause
+from svmqp.auditing.evidence import Cause, Fault
 from svmqp.auditing.sums import spread_over
 from svmqp.core.arrays import Floats, Ints, Matrix, extent, is_sparse, largest, squared_norms
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from svmqp.auditing.auditor import DEFAULT_TOL, audit
-from svmqp.auditing.evidence import Cause, Measures
+from svmqp.auditing.evidence import Cause, Fault, Measures
 from svmqp.auditing.report import Report
-from svmqp.auditing.units import Verdict, worst_of
+from svmqp.auditing.units import worst_of
 from svmqp.core.arrays import Ints
 from svmqp.formulations.base import Problem
-
-OF_COEFFICIENTS = "The figures above are those of the model's coefficients."
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +25,6 @@ class Subproblem:
     rows: Ints | None = None
     #: Why the solver stopped short, if the model says that it did.
     stopped: str = ""
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Something wrong with the model itself, whatever its coefficients are."""
-
-    finding: str
-    cause: Cause
-    verdict: Verdict = "fail"
 
 
 def audit_subproblems(
@@ -79,13 +68,7 @@ def audit_subproblems(
         report = replace(parts[0], title=f"{model} as {parts[0].title}")
     else:
         report = _combined(model, names, parts)
-    return replace(
-        report,
-        verdict=worst_of([report.verdict, *(fault.verdict for fault in faults)]),
-        findings=(*(fault.finding for fault in faults), *report.findings),
-        explanations=(*(fault.cause for fault in faults), *report.explanations),
-        notes=(*notes, *[OF_COEFFICIENTS] * bool(faults), *report.notes),
-    )
+    return replace(report, notes=(*notes, *report.notes)).with_faults(faults)
 
 
 def _combined(model: str, names: list[str], parts: list[Report]) -> Report:

@@ -69,6 +69,10 @@ def _unexplained(case: Case) -> tuple[Cause, ...]:
     """An early stop cannot be proven. It is named where the answer is what one would leave."""
     found, alpha = case.found, case.found.candidate.alpha
     measures, none = own_measures(case.problem, found), "No usual mistake explains it"
+    if (values := case.candidate.values) is not None:
+        labels = not isinstance(case.problem, Regressor) and np.isin(values, (-1, 0, 1)).all()
+        hint = " f looks like predicted labels: give the decision values." if labels else ""
+        return (Cause("unknown", f"{none}, so the cause is unknown.{hint}"),)
     if alpha is None:
         assert measures.objective is not None
         if measures.feasibility or measures.objective >= _trivial_objective(case):

@@ -17,6 +17,9 @@ def leads(case: Case) -> Iterator[Lead]:
         return
     problem, found, b = case.problem, case.found, case.found.candidate.b
     assert b is not None
+    if found.candidate.values is not None:
+        yield from _inside_values(case)
+        return
     if b == 0:
         yield Lead(Cause("b_missing", "b is 0. With an optimal b, the answer passes."), 0.0)
         return
@@ -46,3 +49,12 @@ def leads(case: Case) -> Iterator[Lead]:
                     "margin. With an optimal b, the answer passes."
                 )
                 yield Lead(Cause("b_from_bounded", words), residual)
+
+
+def _inside_values(case: Case) -> Iterator[Lead]:
+    """Decision values hold their b, which is known only by the constant that they lack."""
+    given, b = case.found.candidate, case.optimum.b
+    words = "f lacks its intercept: with the optimal b added, the answer passes."
+    yield from case.mended("b_missing", words, given.with_b(b))
+    words = "The b in f has the wrong sign: with −b, the answer passes. Here f = w·φ(x) + b."
+    yield from case.mended("b_sign", words, given.with_b(2 * b))

@@ -119,7 +119,8 @@ def _implied_penalty(case: Case) -> float:
 def _sought_penalty(case: Case, problem: Any) -> float:
     """‖w‖ grows with C, so find the C at which it is the answer's."""
     w, b = case.candidate.w, case.candidate.b
-    assert w is not None
+    if w is None or case.candidate.any_scale:
+        return 0.0
     # A penalised b counts as part of w, if it is known.
     share = 1 / problem.bias if problem.bias and b is not None else 0.0
     length = math.sqrt(w @ w + (share * (b or 0.0)) ** 2)
