@@ -68,8 +68,15 @@ def parse_liblinear_options(text: str) -> dict[str, Any]:
     """
     kinds = {"-s": {number: liblinear_solver(number) for number in LIBLINEAR_SOLVERS}}
     numbers = {"-c": "C", "-n": "nu", "-p": "epsilon", "-B": "bias"}
-    settings = _parse(text, "liblinear-train", kinds, numbers, ("-e",))
+    words = text.split()
+    valued = " ".join(word for word in words if word != "-R")
+    settings = _parse(valued, "liblinear-train", kinds, numbers, ("-e",))
     bias = settings.pop("bias", None)
+    if "-R" in words:  # the intercept is left out of the penalty
+        if bias != 1:
+            message = "In the liblinear-train options, -R needs -B 1."
+            raise InputError(message, argument="options", value=text)
+        return {**settings, "intercept": "free"}
     return settings if bias is None else {**settings, **liblinear_intercept(bias)}
 
 

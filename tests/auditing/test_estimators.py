@@ -9,11 +9,15 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, SGDClassifier, SGDRegressor
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder, scale
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 import svmqp
+from svmqp.auditing.adapters.liblinear import audit_liblinear_model
+from svmqp.io.liblinear_model import parse_liblinear_model
+from svmqp.io.libsvm_options import parse_liblinear_options
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -97,7 +101,91 @@ def test_sgd_passes_only_after_many_epochs(model, y):
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR"])
 def test_intelex_is_read_like_scikit_learn(name):
     model = getattr(pytest.importorskip("sklearnex.svm"), name)(tol=1e-7)
-    audited(model, X, Y if "SVC" in name else TARGET).assert_ok()
+    for y in (Y, Y == "a") if "SVC" in name else (TARGET,):
+        audited(model, X, y).assert_ok()
+
+
+def look_alike(model, without=None, **changes):
+    """Another package's model of the same name, with this one's public attributes."""
+    names = [name for name in dir(model) if name[0] != "_" and name != without]
+    found = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    twin = type(type(model).__name__, (), {})()
+    vars(twin).update(found | changes)
+    return twin
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_two_classes_may_list_their_support_in_row_order():
+    model = SVC(**TIGHT).fit(X, Y == "a")
+    order = np.argsort(model.support_)
+    listed = {name: getattr(model, name)[order] for name in ("support_", "support_vectors_")}
+    twin = look_alike(model, dual_coef_=model.dual_coef_[:, order], **listed)
+    svmqp.audit_estimator(twin, X, Y == "a").assert_ok()
+    with pytest.raises(svmqp.InputError, match="other labels"):
+        svmqp.audit_estimator(twin, X, Y == "b")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        (SVC, "C gamma kernel classes_ class_weight_ support_ support_vectors_ dual_coef_"),
+        (SVC, "intercept_ decision_function predict"),
+        (LinearSVC, "C loss coef_ classes_ class_weight fit_intercept decision_function"),
+        (SVR, "epsilon predict"),
+        (OneClassSVM, "nu decision_function"),
+    ],
+)
+def test_a_look_alike_that_lacks_an_attribute_is_told_which(kind, names):
+    y = 1.0 * (Y == "a")
+    model = kind(**TIGHT).fit(X, y)
+    for name in names.split():
+        with pytest.raises(svmqp.InputError, match=f"has no {name}[,.]"):
+            svmqp.audit_estimator(look_alike(model, name), X, y)
+
+
+@pytest.mark.parametrize("wrapper", [OneVsRestClassifier, OneVsOneClassifier])
+def test_a_wrapper_for_several_classes(wrapper):
+    class Contrary(wrapper):
+        def predict(self, X):
+            return np.roll(super().predict(X), 1)
+
+    def report(model, rows=X, y=Y):
+        return svmqp.audit_estimator(model.fit(rows, y), rows, y)
+
+    scaled = make_pipeline(StandardScaler(), LinearSVC(**TIGHT))
+    for inner, rows in (
+        (SVC(), X),
+        (SVC(kernel="precomputed"), X @ X.T),
+        (scaled, pd.DataFrame(X)),
+    ):
+        for y, parts in ((Y, 3), (Y == "a", 0)):
+            found = report(wrapper(inner), rows, y)
+            assert (found.verdict, len(found.parts)) == ("pass", parts)
+    assert report(Contrary(SVC())).causes == ("own_predictions",)
+    last = report(wrapper(SVC(max_iter=3))).parts[2]
+    assert (last.verdict, last.causes) == ("fail", ("stopped_early",))
+    if wrapper is OneVsOneClassifier:
+        assert last.title.startswith("b vs c")
+        assert {Y[offender.row] for offender in last.offenders} <= {"b", "c"}
+    else:
+        assert report(wrapper(SVC()), X, np.c_[Y == "a", X[:, 1] > 0] * 1).ok
+    with pytest.raises(svmqp.InputError, match="not fitted"):
+        svmqp.audit_estimator(wrapper(SVC()), X, Y)
+    with pytest.raises(svmqp.InputError, match="LogisticRegression cannot"):
+        report(wrapper(LogisticRegression()))
+
+
+def test_a_liblinear_model_whose_intercept_was_not_penalised():
+    y = np.where(Y == "a", 1, -1)
+    best = svmqp.PenalizedPrimal(X + 3, y, loss="squared").solve()
+    head = "solver_type L2R_L2LOSS_SVC\nnr_class 2\nlabel 1 -1\nnr_feature 4\nbias 1\nw\n"
+    model = parse_liblinear_model(head + "\n".join(map(str, [*best.w, best.b])), "model")
+    for options, causes in (("-s 2 -R -B 1 -c 1", ()), ("-s 2 -B 1 -c 1", ("free_intercept",))):
+        report = audit_liblinear_model(model, X + 3, y, **parse_liblinear_options(options))
+        assert (report.ok, report.causes) == (not causes, causes)
+    with pytest.raises(svmqp.InputError, match="-R needs -B 1"):
+        parse_liblinear_options("-s 2 -R")
 
 
 def test_raw_breast_cancer_fails():

@@ -1,14 +1,21 @@
 """Audit a fitted scikit-learn model: find its last step, and the adapter that reads it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from svmqp.auditing.adapters import sklearn_kernel, sklearn_linear, sklearn_sgd
-from svmqp.auditing.adapters.fitted import Reading, Training, without_absent_classes
-from svmqp.auditing.adapters.subproblems import audit_subproblems
+from svmqp.auditing.adapters import multiclass, sklearn_kernel, sklearn_linear, sklearn_sgd
+from svmqp.auditing.adapters.fitted import (
+    Reading,
+    Training,
+    naming_absent_attributes,
+    require_outputs,
+    without_absent_classes,
+)
+from svmqp.auditing.adapters.subproblems import Subproblem, audit_subproblems
 from svmqp.auditing.auditor import DEFAULT_TOL
 from svmqp.auditing.report import Report
 from svmqp.core import checks
@@ -39,7 +46,8 @@ def audit_estimator(
     fitted : estimator
         ``SVC``, ``NuSVC``, ``SVR``, ``NuSVR``, ``OneClassSVM``, ``LinearSVC``, ``LinearSVR``,
         ``SGDClassifier`` or ``SGDRegressor``, from scikit-learn or with the same attributes.
-        It may be the last step of a ``Pipeline``, or the best estimator of a search.
+        It may be the last step of a ``Pipeline``, the best estimator of a search, or inside a
+        ``OneVsRestClassifier`` or a ``OneVsOneClassifier``.
     X : array-like or sparse, shape (n, d)
         The rows that were passed to ``fit``, in the same order.
     y : array-like, shape (n,)
@@ -73,26 +81,7 @@ def audit_estimator(
     ('pass', 3)
     """
     tol = checks.number(tol, "tol", above=0)
-    model, X = _last_step(fitted, X)
-    name = type(model).__name__
-    kind = next((base.__name__ for base in type(model).__mro__ if base.__name__ in ADAPTERS), None)
-    if kind is None:
-        raise InputError(
-            f"{name} cannot be audited. The models that can are {', '.join(ADAPTERS)}, alone or "
-            "at the end of a Pipeline. For another solver's answer, use svmqp.audit.",
-            argument="fitted",
-            value=name,
-        )
-    if not hasattr(model, "intercept_"):
-        raise InputError(f"This {name} is not fitted.", argument="fitted")
-    if y is None and kind != "OneClassSVM":
-        raise InputError(f"y is needed: pass the one that the {name} was fitted on.", argument="y")
-    rows = checks.objects(X) if callable(getattr(model, "kernel", None)) else checks.matrix(X)
-    n = rows.shape[0]
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n, sample_weight)
-    data = without_absent_classes(model, Training(X, y, checks.weights(sample_weight, n), n))
-    reading = ADAPTERS[kind](model, kind, data, tol)
+    name, reading = _read(fitted, X, y, sample_weight, tol)
     return audit_subproblems(
         name,
         reading.subproblems,
@@ -102,6 +91,45 @@ def audit_estimator(
         faults=reading.faults,
         notes=reading.notes,
     )
+
+
+def _read(fitted: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> tuple[str, Reading]:
+    """The name of the model that holds the coefficients, and its reading."""
+    model, X = _last_step(fitted, X)
+    name, known = type(model).__name__, (*ADAPTERS, *multiclass.WRAPPERS)
+    kind = next((base.__name__ for base in type(model).__mro__ if base.__name__ in known), None)
+    if kind is None:
+        raise InputError(
+            f"{name} cannot be audited. The models that can are {', '.join(known)}, alone or "
+            "at the end of a Pipeline. For another solver's answer, use svmqp.audit.",
+            argument="fitted",
+            value=name,
+        )
+    if not hasattr(model, result := "intercept_" if kind in ADAPTERS else "estimators_"):
+        raise InputError(f"This {name} is not fitted: it has no {result}.", argument="fitted")
+    if y is None and kind != "OneClassSVM":
+        raise InputError(f"y is needed: pass the one that the {name} was fitted on.", argument="y")
+    any_rows = kind not in ADAPTERS or callable(getattr(model, "kernel", None))
+    n = (checks.objects(X) if any_rows else checks.matrix(X)).shape[0]
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n, sample_weight)
+    data = Training(X, y, checks.weights(sample_weight, n), n)
+
+    def inner(estimator: Any, own: Training) -> Reading:
+        return _read(estimator, own.X, own.y, own.sample_weight, tol)[1]
+
+    with naming_absent_attributes(model):
+        if kind not in ADAPTERS:
+            return name, multiclass.read(model, kind, data, inner)
+        require_outputs(model, kind)
+        reading = ADAPTERS[kind](model, kind, without_absent_classes(model, data), tol)
+    return name, replace(reading, subproblems=_guarded(model, reading.subproblems))
+
+
+def _guarded(model: Any, subproblems: Iterable[Subproblem]) -> Iterator[Subproblem]:
+    """Subproblems are made one at a time, and read the model as they are."""
+    with naming_absent_attributes(model):
+        yield from subproblems
 
 
 def _last_step(model: Any, X: Any) -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
 """What the scikit-learn adapters share: the training data, the labels and the model's reading."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,6 +46,33 @@ def refusal(model: Any, setting: str, reason: str) -> InputError:
     value = getattr(model, setting)
     message = f"{type(model).__name__}({setting}={value!r}) cannot be audited: {reason}."
     return InputError(message, argument="fitted", value=value)
+
+
+@contextmanager
+def naming_absent_attributes(model: Any) -> Iterator[None]:
+    """Another package's look-alike may lack an attribute of scikit-learn's model."""
+    try:
+        yield
+    except AttributeError as error:
+        if not isinstance(error.obj, type(model)):
+            raise
+        raise _lacking(model, error.name) from error
+
+
+def require_outputs(model: Any, kind: str) -> None:
+    """Without these, a classifier would be read as a regressor."""
+    names = ["classes_", "decision_function"] if kind.endswith(("SVC", "Classifier")) else []
+    for name in ["decision_function"] if kind == "OneClassSVM" else names:
+        if not hasattr(model, name):
+            raise _lacking(model, name)
+
+
+def _lacking(model: Any, attribute: str | None) -> InputError:
+    message = (
+        f"This {type(model).__name__} has no {attribute}, which is needed to read it as "
+        "scikit-learn's. Give its answer to svmqp.audit instead."
+    )
+    return InputError(message, argument="fitted", value=attribute)
 
 
 def other_data(evidence: str) -> InputError:

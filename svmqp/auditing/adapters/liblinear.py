@@ -31,7 +31,8 @@ def audit_liblinear_model(
     Parameters
     ----------
     **settings
-        What the file omits: ``C``, ``nu``, ``epsilon`` and ``class_weight``.
+        What the file omits: ``C``, ``nu``, ``epsilon`` and ``class_weight``. Nor does it record
+        ``-R``, which is ``intercept="free"``.
 
     Examples
     --------
@@ -43,11 +44,18 @@ def audit_liblinear_model(
     >>> audit_liblinear_model(model, [[-2], [2]], [-1, 1], C=10).verdict
     'pass'
     """
-    settings, notes = model_settings(model.settings, settings)
+    settings, notes = model_settings(_stored(model, settings), settings)
     subproblems = _subproblems(model, checks.matrix(X), y, settings)
     return audit_subproblems(
         "LIBLINEAR model", subproblems, tol=tol, time_limit=time_limit, notes=notes
     )
+
+
+def _stored(model: LiblinearModel, given: dict[str, Any]) -> dict[str, Any]:
+    """A file that was trained with ``-R`` looks like one with a penalised intercept."""
+    if given.get("intercept") == "free" and model.settings.get("intercept") == "penalised":
+        return {k: v for k, v in model.settings.items() if not k.startswith("intercept")}
+    return model.settings
 
 
 def _subproblems(

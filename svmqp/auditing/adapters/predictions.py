@@ -42,7 +42,7 @@ def own_values(model: Any, data: Training, rows: Ints, pairwise: bool) -> Floats
         model = copy.copy(model)
         model.decision_function_shape = "ovo"
     function = getattr(model, "decision_function", model.predict)
-    return np.asarray(function(_take(data.X, rows))).reshape(len(rows), -1)
+    return np.asarray(function(take(data.X, rows))).reshape(len(rows), -1)
 
 
 def disagreement(
@@ -77,8 +77,15 @@ def disagreement(
         return Fault(finding, BLURRED, "undecided")
     if not hasattr(model, "decision_function"):
         return None
-    labels, clear = _labels(model, f, allowed + noise, pairwise)
-    if wrong := int(((model.predict(_take(data.X, rows)) != labels) & clear).sum()):
+    return contradiction(model, data, rows, f, allowed + noise, pairwise)
+
+
+def contradiction(
+    model: Any, data: Training, rows: Ints, f: Floats, blur: Floats, pairwise: bool
+) -> Fault | None:
+    """Compare the model's labels on the sampled rows with those of an f known to ``blur``."""
+    labels, clear = _labels(model, f, blur, pairwise)
+    if wrong := int(((model.predict(take(data.X, rows)) != labels) & clear).sum()):
         finding = f"predict contradicts the coefficients on {wrong} of {len(rows)} rows checked."
         return Fault(finding, MISMATCH)
     return None
@@ -131,7 +138,7 @@ def _lead(scores: Floats) -> Floats:
     return np.diff(np.sort(scores, axis=1)[:, -2:]).ravel()
 
 
-def _take(X: Any, rows: Ints) -> Any:
+def take(X: Any, rows: Ints) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     if isinstance(X, list | tuple):

@@ -149,8 +149,7 @@ def _support(model: Any, X: Matrix, kernel: Kernel, data: Training, classes: Int
     for rows in (np.arange(data.n), np.flatnonzero(data.weights)):
         if numbers.max() >= len(rows) or not data.weights[support := rows[numbers]].all():
             continue
-        # Support vectors are stored class by class.
-        if classes is not None and (np.diff(classes[support]) < 0).any():
+        if classes is not None and not _has_labels(model, classes[support]):
             continue
         if kernel == Precomputed():
             return support
@@ -162,6 +161,14 @@ def _support(model: Any, X: Matrix, kernel: Kernel, data: Training, classes: Int
         "its support vectors are not the rows that support_ names, or have other labels. Pass X, "
         "y and sample_weight exactly as they were passed to fit"
     )
+
+
+def _has_labels(model: Any, classes: Ints) -> bool:
+    """Support vectors are stored class by class, or else each has its class's sign."""
+    if (np.diff(classes) >= 0).all():
+        return True
+    signs = np.sign(dense(model.dual_coef_)).ravel()
+    return len(model.classes_) == 2 and np.array_equal(signs, 2 * classes - 1)
 
 
 def _coefficients(model: Any, support: Ints, classes: Ints | None) -> Floats:
