@@ -1,6 +1,6 @@
 """Run the conformance kit on well-known solvers, at their default and at a tight tolerance.
 
-Usage: python -m benchmarks.scorecard [N_JOBS]
+Usage: python -m benchmarks.scorecard [N_JOBS [SOLVER...]]
 """
 
 import multiprocessing
@@ -17,14 +17,15 @@ import numpy as np
 
 import svmqp
 from svmqp.core.arrays import dense
-from svmqp.io.settings import settings_of
+from svmqp.io.settings import file_targets, settings_of
 from svmqp.testing import OUTCOMES, Command, corpus, score
 from svmqp.testing.protocols import PROTOCOLS
+from svmqp.testing.tags import LARGE
 
-#: Processor seconds per case, so that an outcome does not depend on the machine's load.
-TIME_LIMIT = 5.0
+#: Processor seconds for a small and a large case, so that no outcome depends on the load.
+TIME_LIMIT, LARGE_TIME_LIMIT = 5.0, 30.0
 #: The two programs stop at their own iteration limits, long before this many seconds.
-PROGRAM_LIMIT = 120.0
+PROGRAM_LIMIT = 600.0
 TIGHT = 1e-10
 #: A tight tolerance is no use to a solver that its own iteration limit stops first.
 MANY_ITERATIONS = 10**6
@@ -36,6 +37,9 @@ ESTIMATORS = {
     "NuRegression": "NuSVR",
     "OneClass": "OneClassSVM",
 }
+OPENCV_TYPES = dict(
+    zip(ESTIMATORS, ["C_SVC", "EPS_SVR", "NU_SVC", "NU_SVR", "ONE_CLASS"], strict=True)
+)
 
 
 def kernel_estimator(module, problem, **options):
@@ -50,9 +54,40 @@ def kernel_estimator(module, problem, **options):
     if "sklearnex" in module and not hasattr(model, "_onedal_estimator"):
         raise NotImplementedError("It hands this problem to scikit-learn.")
     model.predict(dense(problem.X))  # an unusable model fails here, in its own words
-    u = np.zeros(problem.n)
-    u[model.support_] = model.dual_coef_[0]
-    return {"dual_coef": u, "b": model.intercept_}
+    return {"support": model.support_, "dual_coef": model.dual_coef_, "b": model.intercept_}
+
+
+def opencv(problem, stop=None):
+    import cv2
+
+    settings = settings_of(problem)
+    if (
+        settings["kernel"] == "precomputed"
+        or settings.get("epsilon") == 0
+        or settings.get("nu") == 1
+    ):
+        raise NotImplementedError("OpenCV takes no Gram matrix, ε = 0 or ν = 1.")
+    cv2.setNumThreads(1)
+    model, kind = cv2.ml.SVM_create(), OPENCV_TYPES[settings["formulation"]]
+    model.setType(getattr(cv2.ml, f"SVM_{kind}"))
+    kernel = settings["kernel"].replace("polynomial", "poly").upper()
+    model.setKernel(getattr(cv2.ml, f"SVM_{kernel}"))
+    for key in settings.keys() & {"C", "nu", "epsilon", "gamma", "degree", "coef0"}:
+        getattr(model, "setP" if key == "epsilon" else f"set{key.capitalize()}")(settings[key])
+    if stop:
+        model.setTermCriteria((cv2.TERM_CRITERIA_MAX_ITER + cv2.TERM_CRITERIA_EPS, *stop))
+    y = file_targets(problem).astype(np.float32 if kind.endswith("SVR") else np.int32)
+    try:
+        if not model.train(dense(problem.X).astype(np.float32), cv2.ml.ROW_SAMPLE, y):
+            raise RuntimeError("train returned False.")
+    except cv2.error as error:  # which cannot be pickled
+        raise RuntimeError(str(error)) from None
+    rho, alpha, used = model.getDecisionFunction(0)
+    sign = -1 if kind.endswith("SVC") else 1  # its f is positive on the first class
+    vectors, coef = model.getSupportVectors()[used.ravel()], sign * alpha.ravel()
+    if kernel == "LINEAR":  # the support vectors have been merged into one
+        return {"w": coef @ vectors, "b": -sign * rho}
+    return {"support_vectors": vectors, "dual_coef": coef, "b": -sign * rho}
 
 
 def linear_estimator(problem, **options):
@@ -82,9 +117,10 @@ def plain_cvxopt(problem, **options):
 def supervised(fit, problem):
     """Fit in a child process, so that it has a time limit, and pass on its doubts."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
+    seconds = TIME_LIMIT if problem.n < LARGE else LARGE_TIME_LIMIT
 
     def work():
-        signal.setitimer(signal.ITIMER_PROF, TIME_LIMIT)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
@@ -102,7 +138,7 @@ def supervised(fit, problem):
     except EOFError:
         child.join()
         if child.exitcode == -signal.SIGPROF:
-            raise TimeoutError(f"No answer after {TIME_LIMIT:g} s.") from None
+            raise TimeoutError(f"No answer after {seconds:g} s.") from None
         raise ChildProcessError(f"The process ended with code {child.exitcode}.") from None
     finally:
         child.kill()
@@ -136,18 +172,22 @@ def solvers():
     for name, module in (("scikit-learn", "sklearn.svm"), ("intelex", "sklearnex.svm")):
         yield name, kernel, in_python(module, partial(kernel_estimator, module), tol=TIGHT)
     yield "LIBSVM", kernel, as_program("svm-train")
+    yield "OpenCV", kernel, in_python("cv2", opencv, stop=(MANY_ITERATIONS, TIGHT))
+    small = {name: case for name, case in kernel.items() if not case.has("large")}
     tight = dict.fromkeys(("abstol", "reltol", "feastol"), TIGHT)
-    yield "CVXOPT", kernel, in_python("cvxopt", plain_cvxopt, **tight)
+    yield "CVXOPT", small, in_python("cvxopt", plain_cvxopt, **tight)
     yield "LIBLINEAR", linear, as_program("liblinear-train")
     tight = {"tol": TIGHT, "max_iter": MANY_ITERATIONS}
     yield "scikit-learn, linear", linear, in_python("sklearn.svm", linear_estimator, **tight)
 
 
-def main(n_jobs=1):
+def main(n_jobs=1, *only):
     columns = ["solver", "tolerance", "cases", *OUTCOMES, "wrong: easy, medium, hard"]
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     notes = []
     for name, cases, fits in solvers():
+        if only and name not in only:
+            continue
         if fits is None:
             notes.append(f"{name} is not installed.")
             continue
@@ -159,6 +199,7 @@ def main(n_jobs=1):
             cells = [name, setting, len(cases), *card.counts.values(), split]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
             notes += [f"{name}, {setting}: {result}" for result in card.failures]
+            notes += [f"{name}, {setting}: {card.common_cause or 'no common cause'}"]
     print("", *notes, sep="\n")
 
 

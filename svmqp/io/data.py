@@ -77,7 +77,7 @@ def parse_data(text: str, path: FilePath, reading: Reading, like: Dataset | None
         _refuse(reading, TABLE_OPTIONS, path, "is in LIBSVM's format, and --{} is for tables.")
         data = _libsvm_data(text, path, reading, like)
     if reading.y != "numbers" and data.y is not None:
-        data = _with_classes(data, data.y, like)
+        data = _with_classes(data, data.y, like if reading.y == "labels" else None)
     if data.y is None and like is not None and like.y is not None:
         data = replace(data, notes=(*data.notes, "The labels are dummies, so nothing is scored."))
     return _standardised(data, reading, like) if reading.standardise else data
