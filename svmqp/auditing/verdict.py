@@ -99,12 +99,12 @@ def _rounding(found: Measurement, tol: float) -> Cause:
 
 def starting_point(problem: Problem, candidate: Candidate) -> Floats | None:
     """Multipliers to start from. Those that are far from feasible would only slow the solve."""
-    if candidate.alpha is None or _infeasible(problem, candidate, PLAINLY_WRONG):
+    if candidate.alpha is None or infeasible(problem, candidate, PLAINLY_WRONG):
         return None
     return candidate.coef(problem)
 
 
-def _infeasible(problem: Problem, candidate: Candidate, share: float) -> dict[str, Residual]:
+def infeasible(problem: Problem, candidate: Candidate, share: float) -> dict[str, Residual]:
     """The constraints that are broken by more than a share of the candidate's own units."""
     if (alpha := candidate.alpha) is None:
         return {}
@@ -120,7 +120,7 @@ def _without_optimum(
     """Undecided, unless the candidate is plainly wrong."""
     reading = in_own_scale(problem, candidate, None, blank.tol)
     limit = max(blank.tol, PLAINLY_WRONG)
-    failed = _infeasible(problem, reading.candidate, limit)
+    failed = infeasible(problem, reading.candidate, limit)
     sizes = {name: test.size for name, test in failed.items()}
     report = replace(blank, measures=Measures(feasibility=sizes))
     if space is not None:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import svmqp
 from tests.auditing import planted
@@ -52,6 +52,77 @@ def test_the_diagnosis_gives_the_setting_that_was_used():
     assert "0.137 times" in svmqp.audit(problem, w=answer["dual_coef"] @ IRIS.X).diagnosis
     scaled = svmqp.audit(problem, **planted.penalised_intercept(IRIS, bias=3.0))
     assert "constant feature of 3," in scaled.diagnosis
+
+
+PAIRS = {
+    ("penalised_intercept", "C_scale"): {"intercept": "penalised", "C": 0.02},
+    ("no_equality", "C_scale"): {"intercept": "none", "C": 4.0},
+    ("squared_loss", "C_scale"): {"loss": "squared", "C": 0.02},
+    ("penalised_intercept", "squared_loss"): {"intercept": "penalised", "loss": "squared"},
+}
+
+
+@pytest.mark.parametrize("causes", PAIRS, ids="+".join)
+def test_two_conventions_at_once_are_both_named(causes):
+    problem = IRIS.problem()
+    other = replace(problem, **PAIRS[causes]).solve()
+    for answer in ({"w": other.w, "b": other.b}, {"alpha": other.alpha, "b": other.b}):
+        report = svmqp.audit(problem, **answer)
+        assert report.causes == causes, report
+        assert "Possibly" not in report.diagnosis
+    assert svmqp.audit(problem, f=other.fitted).causes == causes
+
+
+def test_another_gamma_and_another_c_are_both_named():
+    task = TASKS["wine-rbf"]
+    answer = planted.solve(replace(task, gamma=task.gamma / 2, C=2 * task.C))
+    assert svmqp.audit(task.problem(), **answer).causes == ("gamma", "C_scale")
+
+
+@pytest.mark.parametrize("loss", ["plain", "squared"])
+def test_the_intercepts_scaling_is_fitted_from_w_and_b(loss):
+    other = replace(IRIS.problem(), intercept="penalised", intercept_scaling=3, loss=loss).solve()
+    report = svmqp.audit(IRIS.problem(), w=other.w, b=other.b)
+    assert set(report.causes) - {"squared_loss"} == {"penalised_intercept"}
+    assert ("squared_loss" in report.causes) == (loss == "squared")
+    assert report.diagnosis.startswith("Possibly")
+    assert "constant feature of 3," in report.diagnosis
+
+
+def test_only_a_fitted_factor_is_worded_as_a_possibility():
+    problem = IRIS.problem()
+    best = problem.solve()
+    for factor, fitted in ((2, False), (0.01, False), (0.137, True)):
+        other = replace(problem, C=factor * problem.C).solve()
+        for answer in ({"w": other.w}, {"alpha": factor * best.alpha, "w": best.w}):
+            assert svmqp.audit(problem, **answer).diagnosis.startswith("Possibly") == fitted
+
+
+def test_named_conventions_come_before_a_factor_that_fits_by_chance():
+    X, y = np.array([[50.0], [51], [53], [54]]), [-1, -1, 1, 1]
+    model = LinearSVC(tol=1e-9).fit(X, y)
+    report = svmqp.audit(svmqp.PenalizedPrimal(X, y), w=model.coef_[0], b=model.intercept_[0])
+    assert report.causes == ("penalised_intercept", "squared_loss")
+
+
+def test_a_multiplier_that_keeps_its_bounds_to_rounding_is_not_said_to_break_them():
+    problem = svmqp.KernelDual([[0], [1], [3], [4]], [-1, -1, 1, 1], C=2)
+    report = svmqp.audit(problem, alpha=[2 + 1e-13, -1e-13, -1e-13, 2 + 1e-13], b=-16)
+    assert {row.condition for row in report.offenders if row.alpha > 1} == {
+        "outside the margin, so α must be 0"
+    }
+    report = svmqp.audit(problem, alpha=[-1e-13, 0, 0, 0], b=0)
+    assert {row.condition for row in report.offenders} == {"inside the margin, so α must be 2"}
+    report = svmqp.audit(problem, alpha=[0, 2.5, 2.5, 0], b=-10)
+    assert report.offenders[0].condition == "α is above its bound of 2"
+
+
+def test_row_numbers_that_count_from_1():
+    problem = replace(IRIS, X=IRIS.X[:95], y=IRIS.y[:95]).problem()
+    best = problem.solve()
+    for name in ("alpha", "dual_coef"):
+        answer = {"support": best.support + 1, name: getattr(best, name)[best.support]}
+        assert svmqp.audit(problem, **answer).causes == ("support_from_1",)
 
 
 def test_alpha_cannot_tell_swapped_labels_from_the_sign_of_b():

@@ -9,7 +9,7 @@ from svmqp.auditing.evidence import Cause
 from svmqp.auditing.measuring import Measurement, measure, measure_alone
 from svmqp.auditing.reference import Reference, reference_of
 from svmqp.auditing.scales import in_own_scale
-from svmqp.auditing.verdict import starting_point
+from svmqp.auditing.verdict import infeasible, starting_point
 from svmqp.core.errors import SVMQPError
 from svmqp.core.space import Space
 from svmqp.formulations.base import Problem
@@ -28,12 +28,14 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Lead:
-    """A cause that was verified, and the error that is left once it is allowed for."""
+    """Causes that were verified together, and the error that is left once they are allowed for."""
 
-    cause: Cause
+    causes: tuple[Cause, ...]
     residual: float
     #: Whether it explains the multipliers but not b.
     partial: bool = False
+    #: Whether it has a number that was read off the answer, and so may fit by chance.
+    fitted: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +92,18 @@ class Case:
     ) -> list[Lead]:
         """The lead, if the answer passes once it is corrected in this way."""
         residual = self.residual(candidate)
-        return [Lead(Cause(name, words), residual)] if residual <= self.limit(fitted) else []
+        lead = Lead((Cause(name, words),), residual, fitted=fitted)
+        return [lead] if residual <= self.limit(fitted) else []
 
     def solve(self, problem: Problem) -> Solution | None:
         """A neighbour's optimum. None if it has none, or if the answer is plainly not it."""
         try:
             reading = in_own_scale(problem, self.candidate.with_b(None), None, self.tol)
             if reading.candidate.alpha is not None:
+                if infeasible(
+                    problem, reading.candidate, SCREEN * self.tol
+                ):  # no kernel sum needed
+                    return None
                 alone = measure_alone(problem, self.space_of(problem), reading)
                 if alone.verdict(SCREEN * self.tol) == "fail":
                     return None

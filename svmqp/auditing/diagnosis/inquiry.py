@@ -16,16 +16,20 @@ from svmqp.auditing.report import Report
 from svmqp.core.threads import serial_blas
 from svmqp.formulations.regressor import Regressor
 
-#: The cheap and exact tests come first. Those in a later stage run only if these find nothing.
+#: The cheap and exact tests come first, and settle it if they leave no more than rounding. Each
+#: later stage is likelier to fit by chance, and runs only if no named cause explains the answer.
 STAGES = (
     (signs.leads, intercepts.leads),
-    (neighbours.leads, precision.rounded_kernel, precision.cut_multipliers),
+    (neighbours.conventions, precision.rounded_kernel, precision.cut_multipliers),
+    (neighbours.pairs,),
+    (neighbours.fitted,),
 )
 #: A second cause is told if it leaves at most this many times the first one's residual, or if
 #: it leaves no more than rounding.
 RIVAL, EXACT = 3.0, 1e-7
 #: The absolute KKT violation at which LIBSVM, and most solvers after it, stop by default.
 USUAL_STOP = 1e-3
+FITTED = "That number was fitted to the answer, so it may be a coincidence."
 WRONG_B = Cause("wrong_b", "Only b is off: with an optimal b, the answer passes.")
 
 
@@ -44,7 +48,8 @@ def diagnosed(
             for stage in () if unmoved and _violation(case) <= USUAL_STOP else STAGES:
                 for search in stage:
                     leads += search(case)
-                if any(lead.residual <= EXACT for lead in leads):
+                named = [lead.residual for lead in leads if not (lead.fitted or lead.partial)]
+                if named and (stage is not STAGES[0] or min(named) <= EXACT):
                     break
         except OutOfTime:
             if not leads and not only_b:
@@ -55,14 +60,23 @@ def diagnosed(
 
 
 def _likeliest(leads: list[Lead]) -> tuple[Cause, ...]:
-    whole = [lead for lead in leads if not lead.partial]
-    ranked = sorted(whole or leads, key=lambda lead: max(lead.residual, EXACT))
-    causes: dict[str, Cause] = {}
+    """Whole explanations before partial ones, named before fitted, and then the closest fit."""
+
+    def kind(lead: Lead) -> tuple[bool, bool, int]:
+        return lead.partial, lead.fitted, len(lead.causes)
+
+    best = [lead for lead in leads if kind(lead) == min(map(kind, leads))]
+    ranked = sorted(best, key=lambda lead: max(lead.residual, EXACT))
+    causes: dict[tuple[str, ...], list[Cause]] = {}
     for lead in ranked:
         if lead.residual <= max(RIVAL * ranked[0].residual, EXACT):
-            words = f"Or else: {lead.cause.words}" if causes else lead.cause.words
-            causes.setdefault(lead.cause.name, Cause(lead.cause.name, words))
-    return tuple(causes.values())
+            names, words = [c.name for c in lead.causes], [c.words for c in lead.causes]
+            if lead.fitted:
+                words[0] = f"Possibly {words[0][0].lower()}{words[0][1:]}"
+                words[-1] += f" {FITTED}"
+            words[0] = f"Or else: {words[0]}" if causes else words[0]
+            causes.setdefault(tuple(names), list(map(Cause, names, words)))
+    return tuple(cause for group in causes.values() for cause in group)
 
 
 def _unexplained(case: Case) -> tuple[Cause, ...]:

@@ -21,7 +21,7 @@ def leads(case: Case) -> Iterator[Lead]:
         yield from _inside_values(case)
         return
     if b == 0:
-        yield Lead(Cause("b_missing", "b is 0. With an optimal b, the answer passes."), 0.0)
+        yield Lead((Cause("b_missing", "b is 0. With an optimal b, the answer passes."),), 0.0)
         return
     alpha = case.optimum.point.alpha if found.candidate.alpha is None else found.candidate.alpha
     side, rows = alpha.argmax(axis=0), np.arange(problem.n)
@@ -48,7 +48,7 @@ def leads(case: Case) -> Iterator[Lead]:
                     f"b is {rule}. Only rows with α strictly between its bounds lie on the "
                     "margin. With an optimal b, the answer passes."
                 )
-                yield Lead(Cause("b_from_bounded", words), residual)
+                yield Lead((Cause("b_from_bounded", words),), residual)
 
 
 def _inside_values(case: Case) -> Iterator[Lead]:

@@ -70,7 +70,7 @@ def rounded_kernel(case: Case) -> Iterator[Lead]:
             f"cache: there its KKT residual is {kkt:.2g}. The rounding moves f by {moved:.2g} or "
             "more. Centre and scale the features, lower C, or keep the kernel in float64."
         )
-        yield Lead(Cause("float32_kernel", words), residual)
+        yield Lead((Cause("float32_kernel", words),), residual)
 
 
 def _against_rounded_optimum(case: Case, given: Candidate, rounded: Floats) -> float:

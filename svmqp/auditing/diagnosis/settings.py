@@ -47,6 +47,10 @@ def any_penalty(problem: Any, C: float) -> Suspicion:
     return Suspicion("C_scale", f"for C = {C:.4g}{ratio}.", {"C": C}, fitted=True)
 
 
+def any_nu(problem: Any, nu: float) -> Suspicion:
+    return Suspicion("nu", f"for ν = {nu:.4g}, not {problem.nu:g}.", {"nu": nu}, fitted=True)
+
+
 def other_kernels(problem: Problem) -> Iterator[Suspicion]:
     kernel, X = problem.kernel, problem.X
     if not isinstance(kernel, RBF | Polynomial):
@@ -78,8 +82,8 @@ def other_kernels(problem: Problem) -> Iterator[Suspicion]:
             yield Suspicion("coef0", words, {"coef0": coef0})
 
 
-def other_models(problem: Problem, multipliers: bool, scaling: float) -> Iterator[Suspicion]:
-    """Another intercept, loss, tube or weighting. ``scaling`` is the bias that α and b imply."""
+def other_models(problem: Problem, multipliers: bool) -> Iterator[Suspicion]:
+    """Another intercept, loss, tube or weighting."""
     if problem.sample_weight is not None and largest(problem.weights - 1):
         words = "with the weights ignored: every row has the same C."
         yield Suspicion("ignored_weights", words, {"sample_weight": None})
@@ -92,26 +96,35 @@ def other_models(problem: Problem, multipliers: bool, scaling: float) -> Iterato
         yield Suspicion("no_equality", words, {"intercept": "none"})
     if problem.intercept != "free":
         yield Suspicion("free_intercept", "with a free, unpenalised b.", {"intercept": "free"})
-    for bias, fitted in ((1.0, False), (scaling, True)):
-        if bias and bias != problem.bias:
-            words = (
-                f"with a penalised intercept: b is the weight of a constant feature of {bias:.4g}"
-                ", as in LIBLINEAR, and adds to ‖w‖²."
-            )
-            changes = {"intercept": "penalised", "intercept_scaling": bias}
-            yield Suspicion("penalised_intercept", words, changes, fitted)
-    if problem.C < math.inf and problem.loss == "plain":
-        for words, C in (("C·Σξ²", problem.C), ("½C·Σξ²", problem.C / 2)):
-            words = f"under the squared loss {words}, where C·Σξ was asked for."
-            yield Suspicion("squared_loss", words, {"loss": "squared", "C": C})
-    elif problem.C < math.inf:
-        words = "under the plain loss C·Σξ, where C·Σξ² was asked for."
-        yield Suspicion("plain_loss", words, {"loss": "plain"})
+    if problem.bias != 1:
+        yield penalised(1.0)
+    yield from other_losses(problem)
     if isinstance(problem, EpsilonSVR):
         e = problem.epsilon
         tubes = {"no tube": 0.0, "half the tube": e / 2, "twice the tube": 2 * e}
         for words, value in _distinct({**tubes, "the usual default": 0.1}, e).items():
             yield Suspicion("epsilon", f"for ε = {value:.6g}, {words}.", {"epsilon": value})
+
+
+def penalised(bias: float, fitted: bool = False) -> Suspicion:
+    words = (
+        f"with a penalised intercept: b is the weight of a constant feature of {bias:.4g}, as in "
+        "LIBLINEAR, and adds to ‖w‖²."
+    )
+    changes = {"intercept": "penalised", "intercept_scaling": bias}
+    return Suspicion("penalised_intercept", words, changes, fitted)
+
+
+def other_losses(problem: Any) -> Iterator[Suspicion]:
+    if problem.C == math.inf:
+        return
+    if problem.loss == "squared":
+        words = "under the plain loss C·Σξ, where C·Σξ² was asked for."
+        yield Suspicion("plain_loss", words, {"loss": "plain"})
+        return
+    for loss, changes in (("C·Σξ²", {}), ("½C·Σξ²", {"C": problem.C / 2})):
+        words = f"under the squared loss {loss}, where C·Σξ was asked for."
+        yield Suspicion("squared_loss", words, {"loss": "squared", **changes})
 
 
 def _distinct(values: dict[str, float], given: float) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The right numbers, written with another sign or on another scale."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -54,13 +55,26 @@ def _multipliers(case: Case, given: Candidate, regression: bool) -> Iterator[Lea
         words = "α and y·α are confused: alpha takes α ≥ 0, and dual_coef takes y·α."
         signed = replace(given, alpha=given.alpha * case.problem.sides)
         yield from case.mended("signed_alpha", words, signed)
-    found, wanted = float(np.abs(given.alpha).sum()), float(case.optimum.point.alpha.sum())
     # Without w or b to agree with them, scaled multipliers would rather point to another C.
-    if found and wanted and (given.b is not None or given.w is not None):
-        words = f"The multipliers are {found / wanted:.4g} times too large; rescaled, they pass."
-        if found < wanted:
-            words = (
-                f"The multipliers are {wanted / found:.4g} times too small; rescaled, they pass."
-            )
-        scaled = replace(given, alpha=given.alpha * (wanted / found))
-        yield from case.mended("alpha_scale", words, scaled, fitted=True)
+    if given.b is not None or given.w is not None:
+        yield from _rescaled(case, given)
+    if given.w is None and not given.alpha[:, 0].any():
+        words = "Each coefficient is one row too far on, as if support counted from 1."
+        shifted = case.problem.sides * np.roll(given.coef(case.problem), -1)
+        for alpha in (shifted.clip(0), np.roll(given.alpha, -1, axis=1)):
+            yield from case.mended("support_from_1", words, replace(given, alpha=alpha))
+
+
+def _rescaled(case: Case, given: Candidate) -> list[Lead]:
+    assert given.alpha is not None
+    found, wanted = float(np.abs(given.alpha).sum()), float(case.optimum.point.alpha.sum())
+    if not (found and wanted):
+        return []
+    size = max(found / wanted, wanted / found)
+    C = getattr(case.problem, "C", 1.0)
+    usual = any(math.isclose(size, x, rel_tol=case.tol) for x in (2, case.problem.n, C, 1 / C))
+    way = "large" if found > wanted else "small"
+    words = f"The multipliers are {size:.4g} times too {way}; rescaled, they pass."
+    scaled = replace(given, alpha=given.alpha * (wanted / found))
+    leads = case.mended("alpha_scale", words, scaled, fitted=True)
+    return [replace(lead, fitted=not usual) for lead in leads]

@@ -11,12 +11,14 @@ import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError, NotCertifiedError
+from svmqp.core.qp import QuadraticProgram
 from svmqp.program.foreign import Reduced, one_each
 from svmqp.qp import QP
 
 MATRICES = ("P", "q", "G", "h", "A", "b", "lb", "ub")
-#: What a built-in formulation's audit takes.
+#: The variables that are found by their names, and all that a place may be given for.
 PARTS = ("w", "b", "alpha", "alpha_star", "dual_coef")
+PLACES = (*PARTS, "f", "beta", "beta0", "margin")
 #: For a model with cones, which has no certificate.
 CLARABEL = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-12}
 
@@ -30,11 +32,19 @@ class Solved:
     certified: bool = True
 
 
-#: It raises the errors of ``QP.solve``.
-Solver = Callable[[], Solved]
+@dataclass(frozen=True)
+class Written:
+    """A program as its author wrote it."""
+
+    #: It raises the errors of ``QP.solve``.
+    solve: Callable[[], Solved]
+    #: None for a model with cones.
+    qp: QuadraticProgram | None
+    #: From the QP's x to the value at each place, or to NaN if x does not hold it.
+    readers: Mapping[str, Callable[[Floats], Any]]
 
 
-def read_program(program: Any, places: Mapping[str, Any], names: Sequence[str] = PARTS) -> Solver:
+def read_program(program: Any, places: Mapping[str, Any], names: Sequence[str] = PARTS) -> Written:
     """By default, the ``places`` are the program's variables that have one of the ``names``."""
     if type(program).__module__.startswith("cvxpy"):
         return _from_model(program, _or_by_name(places, names, getattr(program, "var_dict", {})))
@@ -47,7 +57,7 @@ def read_program(program: Any, places: Mapping[str, Any], names: Sequence[str] =
         best = qp.solve()
         return Solved({part: read(best.x) for part, read in readers.items()}, best.objective)
 
-    return solve
+    return Written(solve, qp, readers)
 
 
 def _or_by_name(places: Mapping[str, Any], names: Sequence[str], named: Any) -> Mapping[str, Any]:
@@ -98,7 +108,7 @@ def _from_matrices(program: Any) -> QP:
     return QP.from_matrices(qp.P, qp.q, sp.vstack(rows), np.concatenate(sides), qp.A, qp.b)
 
 
-def _from_model(given: Any, places: Mapping[str, Any]) -> Solver:
+def _from_model(given: Any, places: Mapping[str, Any]) -> Written:
     import cvxpy as cp
 
     if not isinstance(given, cp.Problem) or not given.is_dcp() or given.is_mixed_integer():
@@ -107,17 +117,28 @@ def _from_model(given: Any, places: Mapping[str, Any]) -> Solver:
             "‖β‖ = 1 through w = β/M, and wrap a Gram matrix in cvxpy.psd_wrap."
         )
     readers = {part: _from_solved(part, place, given) for part, place in places.items()}
+    reduced = Reduced(given) if given.is_qp() else None
 
     def solve() -> Solved:
-        if given.is_qp():
-            reduced = Reduced(given)
+        if reduced is not None:
             reduced.write(QP.of(reduced.qp).solve())
             value = reduced.model.value
         else:
             value = _solve_with_cones(cp.Problem(given.objective, given.constraints))
         return Solved({part: read() for part, read in readers.items()}, value, given.is_qp())
 
-    return solve
+    if reduced is None:
+        return Written(solve, None, {})
+    columns = {part: _columns(place, given, reduced.qp) for part, place in places.items()}
+    return Written(solve, reduced.qp, columns)
+
+
+def _columns(place: Any, model: Any, qp: QuadraticProgram) -> Callable[[Floats], Any]:
+    import cvxpy as cp
+
+    place = model.var_dict[place] if isinstance(place, str) else place
+    span = qp.variables.get(place.name()) if isinstance(place, cp.Variable) else None
+    return lambda x: np.nan if span is None else x[span]
 
 
 def _from_solved(part: str, place: Any, model: Any) -> Callable[[], Any]:

@@ -16,7 +16,7 @@ from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Precomputed
-from svmqp.study.verification.program import PARTS, read_program
+from svmqp.study.verification.program import PLACES, read_program
 from svmqp.study.verification.verifier import DEFAULT_TOL, judge
 
 #: Settings are drawn from these. None is 1, which would hide a factor that was left out.
@@ -131,7 +131,7 @@ def _report(build: Any, problem: Problem, tol: float, diagnose: bool = False) ->
     )
     program = places.pop("program")
     for name in places:
-        checks.choice(name, "Each key beside 'program'", PARTS)
+        checks.choice(name, "Each key beside 'program'", PLACES)
     places = {name: place for name, place in places.items() if place is not None}
     return judge(problem, optimum, read_program(program, places), tol, diagnose)
 

@@ -4,16 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 from svmqp.auditing import Report, audit
+from svmqp.auditing.evidence import Cause
 from svmqp.core import checks
 from svmqp.core.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
 from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.base import Problem
 from svmqp.solution import Solution
-from svmqp.study.verification.program import PARTS, Solver, read_program
+from svmqp.study.verification.matrices import differences
+from svmqp.study.verification.program import PARTS, Written, read_program
 
 DEFAULT_TOL = 1e-4
 #: An answer without a certificate is blamed on the program only if it misses by this share too.
 GROSS = 0.01
+#: Causes that lie with a solver, and so with no program that was solved here.
+OF_SOLVERS = ("stopped_early", "alpha_cut", "unknown")
+UNKNOWN = Cause("unknown", "The program has another optimum, which no usual mistake explains.")
 
 
 def verify(
@@ -31,17 +36,19 @@ def verify(
         Matrices mean: minimise ½xᵀPx + qᵀx with Gx ≤ h, Ax = b and lb ≤ x ≤ ub. Give them in a
         tuple, in the order P, q, G, h, A, b, lb, ub, or in a dict with those keys.
     **places
-        Where the program keeps ``w``, ``b``, ``alpha``, ``alpha_star`` or ``dual_coef``, or what a
-        declared program names. For matrices: an index, a slice, or a function of x. For
+        Where the program keeps ``w``, ``b``, ``alpha``, ``alpha_star`` or ``dual_coef``; or
+        ``f``; or the book's ``beta``, ``beta0`` and ``margin``; or what a declared program names.
+        For matrices: an index, a slice, or a function of x. For
         CVXPY: a variable, its name, an expression, or a constraint, which stands for its
-        multipliers. If none is given, variables with these names are used.
+        multipliers. If none is given, variables with the first five names are used.
     tol : float
         As for :func:`svmqp.audit`.
 
     Returns
     -------
     Report
-        Its verdict is "undecided" if the program cannot be solved well enough.
+        Its verdict is "undecided" if the program cannot be solved well enough. The diagnosis
+        of a failure says how the matrices differ from ours, where their layout is recognised.
 
     Examples
     --------
@@ -65,26 +72,43 @@ def verify(
 def judge(
     problem: Problem | Program,
     optimum: Solution | ProgramSolution,
-    solve: Solver,
+    program: Written,
     tol: float,
     diagnose: bool = True,
 ) -> Report:
+    """The verdict rests on the program's optimum. Its matrices only explain a failure."""
+    report, values = _verdict(problem, optimum, program, tol)
+    if not diagnose or report.verdict != "fail" or not isinstance(problem, Problem):
+        return report
+    causes = () if program.qp is None else differences(problem, program.qp, program.readers)
+    if not causes and values:
+        guesses = audit(problem, **values, tol=tol, optimum=optimum).explanations
+        causes = tuple(cause for cause in guesses if cause.name not in OF_SOLVERS) or (UNKNOWN,)
+    return replace(report, explanations=causes)
+
+
+def _verdict(
+    problem: Problem | Program, optimum: Solution | ProgramSolution, program: Written, tol: float
+) -> tuple[Report, dict[str, Any]]:
+    """The report without a diagnosis, and the program's answer if it has one."""
     blank = Report("fail", problem.describe(), tol)
     if isinstance(problem, Problem) and isinstance(optimum, Solution):
         blank = replace(blank, problem=problem, optimum=optimum)
     try:
-        solved = solve()
+        solved = program.solve()
     except (InfeasibleError, UnboundedError) as error:
         fault = "infeasible" if isinstance(error, InfeasibleError) else "unbounded"
         finding = f"The program is {fault}, but the problem has an optimum."
-        return replace(blank, findings=(finding,), notes=(str(error),))
+        return replace(blank, findings=(finding,), notes=(str(error),)), {}
     except NotCertifiedError as error:
-        return replace(blank, verdict="undecided", findings=(str(error),))
-    report = audit(problem, **solved.values, tol=tol, optimum=optimum, diagnose=diagnose)
+        return replace(blank, verdict="undecided", findings=(str(error),)), {}
+    report = audit(problem, **solved.values, tol=tol, optimum=optimum, diagnose=False)
     how = "to a certified optimum" if solved.certified else "by Clarabel, without a certificate"
     note = f"The program was solved {how}, with the value {solved.objective:.8g}."
     report = replace(report, notes=(*report.notes, note))
     if solved.certified or report.verdict != "fail":
-        return report
+        return report, solved.values
     loose = audit(problem, **solved.values, tol=max(tol, GROSS), optimum=optimum, diagnose=False)
-    return report if loose.verdict == "fail" else replace(report, verdict="undecided")
+    return replace(
+        report, verdict="fail" if loose.verdict == "fail" else "undecided"
+    ), solved.values
