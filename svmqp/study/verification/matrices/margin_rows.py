@@ -36,12 +36,11 @@ def matched(problem: Any, rows: Floats, prices: Floats, has_b: bool) -> Matching
         ours, sizes = _normalised(variant)
         if tree.query(ours, distance_upper_bound=SAME)[0].max() > SAME:
             continue
-        distance = cdist(ours, theirs)
-        ranks = np.subtract.outer(rankdata(weights), rankdata(prices * lengths)) / len(rows)
-        order = linear_sum_assignment(
-            (distance > SAME) * 2 * len(rows) + distance + SAME * ranks**2
-        )[1]
-        if distance[np.arange(len(rows)), order].max() <= SAME:
+        unequal = cdist(ours, theirs) > SAME
+        # Equal rows are paired in order of price, which never outweighs a pair of unequal ones.
+        ranks = np.subtract.outer(rankdata(weights), rankdata(prices)) / len(rows)
+        _, order = linear_sum_assignment(len(rows) * unequal + ranks**2)
+        if not unequal[np.arange(len(rows)), order].any():
             return Matching(causes, order, lengths[order] / sizes)
     return None
 

@@ -45,7 +45,8 @@ def differences(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
     entries = padded[np.arange(len(E)), columns - ours]
     q, R, low, high = (np.append(v, 0.0) for v in (qp.q, qp.P.diagonal(), low, high))
     rows = -np.column_stack([qp.G[margins, :ours], qp.h[margins]])
-    found = matched(problem, rows, (q + R)[columns] / np.abs(entries), has_b)
+    unit = np.linalg.norm(rows, axis=1) / np.abs(entries)
+    found = matched(problem, rows, q[columns] * unit + R[columns] * unit**2, has_b)
     if found is None:
         return
 
@@ -99,7 +100,7 @@ def _objective(problem: Any, qp: Layout, slack: _Slack | None, has_b: bool) -> I
         yield Cause("no_slack", "The margins have no slack, which makes them hard.")
     elif slack is not None and C == math.inf:
         yield Cause("soft_margin", "The margins have slack, and must be hard.")
-    elif slack is not None and (slack.low > -np.inf).any() | np.isinf(slack.high).all():
+    elif slack is not None and slack.high.all():  # a slack that is ≤ 0 has the other price
         yield from _loss(problem, slack, scale)
 
 
