@@ -29,6 +29,8 @@ CUT_OFF = """() => {
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # connections are kept
+
     def log_message(self, *_):
         pass
 
@@ -54,7 +56,7 @@ def browser(folder):
     program = shutil.which("chromium")
     assert program, "chromium is not on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[OFFLINE])
+        yield playwright.chromium.launch(executable_path=program, args=[OFFLINE, "--disable-gpu"])
 
 
 @pytest.fixture
@@ -150,12 +152,20 @@ def test_an_api_example_is_copied_with_its_import(page):
 def test_a_search_finds_the_defining_page(page, query, defining):
     visit(page, f"search.html?q={query}", DESK)
     expect(page.locator(".search-summary")).to_contain_text("Search finished", timeout=30_000)
-    page.wait_for_load_state("networkidle")
+    waiting = page.locator("ul.search > li:not(.kind-object, :has(p.context))")
+    expect(waiting).to_have_count(0, timeout=30_000)
     links = page.locator("ul.search > li > a").evaluate_all("all => all.map(a => a.pathname)")
     assert f"/{defining}.html" in links[:3]
     excerpts = page.locator("ul.search p.context").all_text_contents()
     assert excerpts
     assert [text for text in excerpts if "\\" in text] == []
+
+
+def test_an_excerpt_keeps_a_formulas_meaning(page):
+    visit(page, "search.html?q=gamma", DESK)
+    excerpt = page.locator("ul.search p.context", has_text="The Gaussian or RBF kernel").first
+    expect(excerpt).to_contain_text("e^(−γ‖x−x′‖^2)", timeout=30_000)
+    expect(excerpt).to_contain_text("1/√γ")
 
 
 def test_a_wide_table_keeps_its_first_column_and_header_in_view(page):

@@ -16,11 +16,14 @@ function keepExcerptsInWords() {
     const page = new DOMParser().parseFromString(html, "text/html");
     const all = (selector) => page.querySelectorAll(selector);
     all(".equation, .derivation").forEach((formula) => formula.replaceWith(" … "));
-    all("mfrac").forEach((fraction) => fraction.firstElementChild.after("/"));
-    all("msup").forEach((power) => {
-      const exponent = power.lastElementChild;
-      if (!"′″∗*⊤".includes(exponent.textContent)) exponent.before("^");
-    });
+    all(".sphx-glr-download-link-note").forEach((note) => note.remove());
+    const grouped = (text) => ([...text].length > 1 ? `(${text})` : text);
+    for (const part of [...all("mfrac, msqrt, msup")].reverse()) {
+      const [first, second] = [...part.children].map((child) => child.textContent);
+      if (part.matches("mfrac")) part.textContent = `(${grouped(first)}/${grouped(second)})`;
+      else if (part.matches("msqrt")) part.textContent = `√${grouped(part.textContent)}`;
+      else if (!"′″∗*⊤".includes(second)) part.textContent = `${first}^${grouped(second)}`;
+    }
     // An index entry's anchor is an empty element, just before the text that it marks.
     let marked = anchor ? page.getElementById(anchor.slice(1)) : null;
     while (marked && !marked.textContent.trim()) marked = marked.parentElement;
