@@ -226,3 +226,20 @@ def test_a_wrong_setting_is_named(ax, settings, words):
     sound = {"ax": ax, "X": IRIS, "y": SPECIES, "features": PETALS}
     with pytest.raises(svmqp.InputError, match=words):
         study.plot_boundary(svm.SVC().fit(IRIS, SPECIES), **sound | settings)
+
+
+@pytest.mark.parametrize("formulation", [svmqp.L1Primal, svmqp.WestonWatkins, svmqp.SVDD])
+def test_a_formulation_of_the_general_route_is_drawn(ax, formulation):
+    X, y = blobs(30, 2, 2.0)
+    solution = (formulation(X, nu=0.2) if formulation is svmqp.SVDD else formulation(X, y)).solve()
+    f = solution.decision_function(drawn(study.plot_solution(solution, ax), "boundary"))
+    assert (f if f.ndim == 1 else f[:, 1] - f[:, 0]) == pytest.approx(0, abs=1e-3)
+    assert np.array_equal(drawn(ax, "support vector"), X[solution.support])
+    assert set(map(tuple, drawn(ax, "slack")[::2])) < set(map(tuple, X[solution.support]))
+
+
+def test_a_quantile_is_drawn_without_a_tube(ax):
+    solution = svmqp.QuantileSVR(*wave(30, 0.25), quantile=0.8, kernel=svmqp.RBF(0.5)).solve()
+    ends = drawn(study.plot_solution(solution, ax), "slack")[1::2]
+    assert ends[:, 1] == pytest.approx(solution.predict(ends[:, :1]))
+    assert "ε" not in ax.get_title()

@@ -5,6 +5,7 @@ Each function draws on ``ax``, or on a new figure, and returns the axes.
 
 from typing import TYPE_CHECKING
 
+from svmqp.formulations.general import GeneralSolution
 from svmqp.formulations.regressor import Regressor
 from svmqp.solution import Solution
 from svmqp.study.plots.boundary import plot_boundary
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["plot_boundary", "plot_hulls", "plot_kkt", "plot_path", "plot_solution", "plot_tube"]
 
 
-def plot_solution(solution: Solution, ax: "Axes | None" = None) -> "Axes":
+def plot_solution(solution: Solution | GeneralSolution, ax: "Axes | None" = None) -> "Axes":
     """Draw the picture that fits a solution.
 
     That is the tube for regression on one feature, the boundary for classes in one or two
@@ -35,6 +36,8 @@ def plot_solution(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     >>> plot_solution(solution, Figure().subplots()).get_ylabel()
     'y'
     """
+    if isinstance(solution, GeneralSolution):
+        return plot_boundary(solution, ax)
     problem = solved_problem(solution)
     if isinstance(problem, Regressor):
         return (plot_tube if dimension(problem) == 1 else plot_kkt)(solution, ax)

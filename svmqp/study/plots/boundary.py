@@ -10,7 +10,8 @@ from svmqp.core.arrays import Floats, Ints
 from svmqp.core.errors import InputError
 from svmqp.study.plots import canvas
 from svmqp.study.plots.curves import BOUNDARY, GRID, MARGIN, frame, level_curve, nearest
-from svmqp.study.plots.scene import Scene, scene_of
+from svmqp.study.plots.estimator import of_estimator
+from svmqp.study.plots.scene import Scene, of_solution
 from svmqp.study.plots.slicing import Slice, slice_of
 
 if TYPE_CHECKING:
@@ -68,7 +69,10 @@ def plot_boundary(
     if ax is not None and not hasattr(ax, "figure"):
         message = "The second argument is the axes. Pass an estimator's rows as X=X, y=y."
         raise InputError(message, argument="ax")
-    scene = scene_of(solution, X, y)
+    is_estimator = hasattr(solution, "fit")
+    if not is_estimator and (X is not None or y is not None):
+        raise InputError("A solution has its own rows. X and y are for an estimator.", argument="X")
+    scene = of_estimator(solution, X, y) if is_estimator else of_solution(solution)
     cut = slice_of(scene, features, at)
     ringed, label, count = _ringed(scene, rings)
     if slack and not cut.whole:

@@ -10,6 +10,7 @@ import numpy as np
 from svmqp.core.arrays import Bools, Floats, Ints, dense
 from svmqp.core.columns import Names, meaningful
 from svmqp.core.errors import InputError
+from svmqp.declared import ProgramSolution
 from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import Classifier
 from svmqp.kernels.functions import Precomputed
@@ -50,6 +51,8 @@ def axes(ax: "Axes | None") -> "Axes":
 def solved_problem(solution: Solution) -> Problem:
     if not isinstance(solution, Solution) or not isinstance(solution.problem, Problem):
         message = f"This plot needs a Solution, not {type(solution).__name__}. Call solve() first."
+        if isinstance(solution, ProgramSolution):
+            message = "This plot needs a built-in formulation with one margin for each row."
         raise InputError(message, argument="solution")
     return solution.problem
 

@@ -1,4 +1,4 @@
-"""What a picture of a boundary needs, read from a solution or from a fitted estimator."""
+"""What a picture of a boundary needs, and how a solution gives it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.core import checks
-from svmqp.core.arrays import Bools, Floats, Ints, Matrix, dense, is_sparse, take_rows
-from svmqp.core.columns import Names, names_of
+from svmqp.core.arrays import Bools, Floats, Ints, Matrix, typical
+from svmqp.core.columns import Names
 from svmqp.core.errors import InputError
 from svmqp.formulations.classifier import Classifier
+from svmqp.formulations.general import GeneralSolution
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Linear
 from svmqp.solution import Solution
@@ -18,8 +19,8 @@ from svmqp.study.plots import canvas
 
 #: An f that varies by less than this share of the margin's height is constant but for rounding.
 FLAT = 1e-11
-#: How near the margin a row counts as on it: for svmqp's estimators, and at LIBSVM's tolerance.
-EXACT_TIE, LOOSE_TIE = 1e-9, 1e-3
+#: How near the margin a row of an optimum counts as on it.
+EXACT_TIE = 1e-9
 NO_COORDINATES = "These rows have no coordinates to draw. plot_kkt works without them."
 
 
@@ -51,15 +52,11 @@ class Scene:
         return abs(float(self.goals[0]))
 
 
-def scene_of(subject: Any, X: Any, y: Any) -> Scene:
-    if hasattr(subject, "fit"):
-        return _of_estimator(subject, X, y)
-    if X is not None or y is not None:
-        raise InputError("A solution has its own rows. X and y are for an estimator.", argument="X")
-    return _of_solution(subject)
+def of_solution(solution: Solution | GeneralSolution) -> Scene:
+    return _of_general(solution) if isinstance(solution, GeneralSolution) else _of_margins(solution)
 
 
-def _of_solution(solution: Solution) -> Scene:
+def _of_margins(solution: Solution) -> Scene:
     problem = canvas.solved_problem(solution)
     if isinstance(problem, Regressor):
         raise InputError("A regression has no boundary. Use plot_tube.", argument="solution")
@@ -83,59 +80,43 @@ def _of_solution(solution: Solution) -> Scene:
     )
 
 
-def _of_estimator(model: Any, given: Any, y: Any) -> Scene:
-    import pandas as pd
-    from sklearn.utils import get_tags
-    from sklearn.utils.validation import check_is_fitted
-
-    if not hasattr(model, "decision_function"):
-        message = f"{type(model).__name__} has no decision function, and so no boundary."
-        raise InputError(message, argument="solution")
-    check_is_fitted(model)
-    if get_tags(model).input_tags.pairwise:
+def _of_general(solution: GeneralSolution) -> Scene:
+    problem = solution.problem
+    if isinstance(problem, RankSVM):
+        raise InputError("A ranking has no boundary.", argument="solution")
+    if canvas.dimension(problem) is None:
         raise InputError(NO_COORDINATES, argument="X")
-    classes = getattr(model, "classes_", None)
-    if given is None or (y is None and classes is not None):
-        message = "An estimator does not keep its rows. Pass them as X=X, y=y."
-        raise InputError(message, argument="X" if given is None else "y")
-    X, names = checks.matrix(given), getattr(model, "feature_names_in_", None)
-    n, (machine, seen) = X.shape[0], _machine(model, given)
+    n, classes = problem.n, getattr(problem, "classes", None)
 
-    def framed(rows: Floats) -> Any:
-        return rows if names is None else pd.DataFrame(rows, columns=names)
+    def function(rows: Matrix) -> Floats:
+        f = solution.decision_function(rows)
+        if f.ndim == 1:
+            return f
+        return np.asarray(f[:, 1] - f[:, 0] if f.shape[1] == 2 else f.argmax(axis=1))
 
     scene = Scene(
-        " ".join(repr(machine).split()),
-        X,
-        names_of(given) if names is None else tuple(names),
-        canvas.unlabelled(n) if classes is None else _classes(classes, y, n),
-        np.ones(n, dtype=bool),
-        lambda rows: np.asarray(model.decision_function(framed(rows))),
-        _support(machine, seen),
+        problem.describe(),
+        problem.X,
+        problem.feature_names,
+        canvas.unlabelled(n) if classes is None else labelled(classes, problem.y, n),
+        problem.weights > 0,
+        function,
+        solution.support,
         goals=np.zeros(n),
     )
-    f = model.decision_function(given)  # which also checks the columns
-    if len(scene.groups) > 2:
-        places = pd.Index(classes).get_indexer
-        return replace(scene, function=lambda rows: places(model.predict(framed(rows))))
+    return scene if len(scene.groups) > 2 else with_roles(scene, function(problem.X), EXACT_TIE)
+
+
+def with_roles(scene: Scene, f: Floats, tie: float) -> Scene:
+    """With the margin at ±1, or at 0 for one class, and each row placed by its f."""
     sides = np.where(scene.groups[-1].rows, 1.0, -1.0)
-    goals = scene.goals if classes is None else sides
-    tie = EXACT_TIE if hasattr(machine, "solutions_") else LOOSE_TIE
-    short = sides * (goals - f)
+    goals, unit = (sides, 1.0) if len(scene.groups) == 2 else (scene.goals, typical(f))
+    short, tie = sides * (goals - f), tie * unit
     touching, violating = np.flatnonzero(short >= -tie), np.flatnonzero(short > tie)
-    return replace(scene, goals=goals, touching=touching, violating=violating)
+    return replace(scene, goals=goals, touching=touching, violating=violating, noise=FLAT * unit)
 
 
-def _machine(model: Any, X: Any) -> tuple[Any, Any]:
-    """The estimator inside any pipelines and searches, and X as it reaches it."""
-    if hasattr(model, "best_estimator_"):
-        return _machine(model.best_estimator_, X)
-    if hasattr(model, "steps"):
-        return _machine(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    return model, X
-
-
-def _classes(classes: Any, y: Any, n: int) -> list[canvas.Group]:
+def labelled(classes: Any, y: Any, n: int) -> list[canvas.Group]:
     labels = np.asarray(y).ravel()
     if len(labels) != n:
         raise InputError(f"y has {len(labels)} labels, and X has {n} rows.", argument="y")
@@ -144,15 +125,3 @@ def _classes(classes: Any, y: Any, n: int) -> list[canvas.Group]:
         label = labels[~known].tolist()[0]
         raise InputError(f"y has the label {label!r}, which the model does not.", argument="y")
     return groups
-
-
-def _support(machine: Any, seen: Any) -> Ints | None:
-    """The estimator's ``support_``, if it counts these very rows."""
-    X = checks.matrix(seen)
-    if getattr(machine, "shape_fit_", None) != X.shape:
-        return None
-    rows, vectors = np.sort(machine.support_), machine.support_vectors_
-    if not vectors.shape[0]:
-        return None
-    kept = vectors.toarray() if is_sparse(vectors) else vectors
-    return rows if np.allclose(dense(take_rows(X, machine.support_)), kept, atol=0) else None

@@ -49,7 +49,8 @@ def slice_of(
 ) -> Slice:
     d = scene.X.shape[1]
     if features is None and d > 2:
-        message = f"There are {d} features. Choose two with features=, or use plot_kkt."
+        remedy = "Choose two with plot_boundary's features=, or use plot_kkt"
+        message = f"There are {d} features. {remedy}."
         raise InputError(message, argument="features")
     chosen = range(d) if features is None else np.atleast_1d(np.array(features, dtype=object))
     columns = [*chosen] if features is None else [_place(scene, x, "features") for x in chosen]

@@ -34,7 +34,8 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
         message = f"{type(problem).__name__} has no tube. Use plot_boundary."
         raise InputError(message, argument="solution")
     ax = canvas.axes(ax)
-    fitted, epsilon = solution.fitted, solution.epsilon
+    fitted, scalars = solution.fitted, problem.scalars(solution)
+    epsilon = scalars.get("epsilon", 0.0)
     single = canvas.dimension(problem) == 1
     x = canvas.coordinates(problem, "A tube", 1)[:, 0] if single else fitted
     grid = np.linspace(*canvas.padded(x, 0.04), 2 * GRID)
@@ -50,6 +51,8 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     rows, edge = solution.violating, fitted + epsilon * np.sign(problem.y - fitted)
     canvas.draw_slack(ax, np.column_stack([x, problem.y])[rows], np.column_stack([x, edge])[rows])
     ax.set_xlim(grid[0], grid[-1])
-    note = f"ε = {epsilon:.4g}, {canvas.support_note(solution.support)}"
+    note = canvas.support_note(solution.support)
+    if "epsilon" in scalars:
+        note = f"ε = {epsilon:.4g}, {note}"
     across = canvas.axis_names(problem.feature_names, 1, [0])[0] if single else "f(x)"
     return canvas.finish(ax, problem.describe(), note, across, "y")
