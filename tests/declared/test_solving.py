@@ -200,3 +200,10 @@ def test_a_coefficient_of_0_makes_no_bound():
     z = Variable("z", 2)
     solution = minimize(sum_squares(z), low=[0, 1] * z >= [0, 1], same=z[0] - z[0] == 0).solve()
     assert solution["z"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("C", [5, 10])
+def test_intercepts_that_an_interior_point_lets_run_away_are_found(C):
+    solution = svmqp.WestonWatkins([[-1], [0], [1]], [0, 1, 2], C=C).solve()
+    assert solution.w.ravel() == pytest.approx([-2, 0, 2])
+    assert solution.b - solution.b[0] == pytest.approx([0, 1, 0], abs=1e-9)

@@ -8,7 +8,7 @@ import numpy as np
 from svmqp.core.arrays import Floats
 from svmqp.core.qp import QPResult, QuadraticProgram
 from svmqp.solvers.general.boxed import Boxed, Split
-from svmqp.solvers.general.finish import exchange, pivot
+from svmqp.solvers.general.finish import MAX_PIVOTS, exchange, pivot
 from svmqp.solvers.general.interior import interior_point
 from svmqp.solvers.normal_equations import Stalled
 
@@ -28,11 +28,14 @@ def optima(problem: Boxed) -> Iterator[tuple[Floats, Floats]]:
             yield x, y
             # Where no point is strictly feasible, an interior point's multipliers run away.
             yield _finished(problem, x, 0 * y)
-    # Under many dependent equalities, so may x. The finish takes those from the origin.
+    # So may x, under many dependent equalities or along a direction that changes nothing, such as
+    # a constant added to every intercept. The finish takes those from the origin.
     origin = np.zeros(len(problem.q)).clip(problem.lo, problem.hi), np.zeros(len(problem.right))
     with suppress(Stalled):
         with np.errstate(all="ignore"):
             found = exchange(*scaled.enter(*origin))
+            if not found and sum(map(len, origin)) <= MAX_PIVOTS:  # near enough to walk
+                found = pivot(*scaled.enter(*origin))
         if found:
             yield scaled.leave(*found)
 
