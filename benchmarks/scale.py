@@ -1,17 +1,23 @@
-"""How time and memory grow: each problem at a tenth of its size, then whole.
+"""How time and memory grow: each problem at a tenth of its size, then whole. Then the memory
+that many classes take.
 
-python -m benchmarks.scale
+python -m benchmarks.scale [classes]
 """
 
+import multiprocessing
+import sys
+import time
 from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.preprocessing import normalize
 
 from benchmarks import peers
 from benchmarks.cases import Case
-from benchmarks.isolated import measure
+from benchmarks.isolated import measure, peak_megabytes
 from benchmarks.speed import cell
+from svmqp.estimators import SVC, LinearSVC
 
 CASES = [
     Case("noisy-plane", 1, rows=1_000_000),
@@ -23,7 +29,53 @@ CASES = [
 ]
 
 
-def main():
+def hashed_documents(rows, classes):
+    """200 words each, half of them the class's own, hashed into 2²⁰ columns."""
+    random, y = np.random.default_rng(0), np.arange(rows) % classes
+    words = random.zipf(1.1, (rows, 200)) % 50_000
+    words[:, 100:] += 50_000 * (y[:, None] + 1)
+    places = np.arange(rows).repeat(200), words.ravel() * 2_654_435_761 % 2**20
+    X = normalize(sp.csr_matrix((np.ones(words.size), places), (rows, 2**20)))
+    return X, y, X
+
+
+def clusters(rows, classes):
+    """Ten rows a class to fit, and ``rows`` to predict."""
+    random, y = np.random.default_rng(0), np.arange(classes).repeat(10)
+    X = 2 * random.normal(size=(classes, 10))[y] + random.normal(size=(len(y), 10))
+    return X, y, random.choice(X, rows) + random.normal(size=(rows, 10))
+
+
+#: Each job fits a model, and then predicts this many rows among this many classes.
+MANY_CLASSES = [
+    (SVC(kernel="linear"), hashed_documents, 1_000, 30),
+    (LinearSVC(), hashed_documents, 1_000, 30),
+    (SVC(), clusters, 20_000, 100),
+    (SVC(kernel="linear"), clusters, 20_000, 100),
+]
+
+
+def many_classes(model, make, rows, classes):
+    """One row of the table. The interpreter has its libraries and has solved a small problem."""
+    SVC().fit(*clusters(0, 2)[:2])
+    interpreter = peak_megabytes()
+    X, y, new = make(rows, classes)
+    start = time.perf_counter()
+    model.fit(X, y).predict(new)
+    seconds, peak = time.perf_counter() - start, peak_megabytes() - interpreter
+    job = f"`{model!r}` | {make.__name__.replace('_', ' ')} | {rows:,} | {classes}"
+    return f"| {job} | {seconds:.1f} s | {peak:.0f} MB |"
+
+
+def classes_table():
+    print("| model | data | rows predicted | classes | time | memory above the interpreter |")
+    print("|---" * 6 + "|")
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for job in MANY_CLASSES:
+            print(pool.apply(many_classes, job), flush=True)
+
+
+def growth_table():
     print("| problem | rows | X | free | time, peak memory, gap |\n" + "|---" * 5 + "|")
     cases = [replace(case, rows=case.rows // share) for case in CASES for share in (10, 1)]
     for case in dict.fromkeys(cases):
@@ -39,4 +91,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["classes"]:
+        growth_table()
+        print()
+    classes_table()

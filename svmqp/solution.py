@@ -335,6 +335,8 @@ class Solution(Frozen):
             facts["kernel"] = f"{certificate.kernel_shift:.3g} was added to its rounded diagonal"
         elif certificate.convexity == "sampled":
             facts["kernel"] = "convex on the support, and sampled elsewhere"
+        if caution := self.problem.caution(self):
+            facts["warning"] = caution
         return list(facts.items())
 
     def _w_in_brief(self) -> str:

@@ -1,6 +1,7 @@
 """From the shared options and a file to settings, data and a problem."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from svmqp.io.files import fault, quoted
 from svmqp.io.libsvm_options import LIBSVM_DEFAULTS, effective, parse_libsvm_options
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import build_problem, merged
+from svmqp.kernels.repair import repaired
 
 SOURCES = "--options and the other options"
 
@@ -67,6 +69,12 @@ def _svm_train_gamma(data: Dataset, path: Path) -> float:
 
 
 def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem:
+    if "repair" in settings:
+        others = {key: value for key, value in settings.items() if key != "repair"}
+        plain: Any = problem_of(data, path, others)
+        kernel = repaired(plain.kernel, plain.X, settings["repair"])
+        problem: Problem = plain if kernel is plain.kernel else replace(plain, kernel=kernel)
+        return problem
     if "gamma" in settings and settings["gamma"] is None:
         settings = {**settings, "gamma": _svm_train_gamma(data, path)}
     try:

@@ -59,6 +59,9 @@ class ProblemOptions:
     coef0: Annotated[
         float | None, _problem("R", "The kernel's constant. Default: 1, or 0 for sigmoid.")
     ] = None
+    repair: Annotated[
+        str | None, _problem("HOW", "clip or flip an indefinite kernel's negative eigenvalues.")
+    ] = None
     loss: Annotated[str | None, _problem("NAME", "plain (the default) or squared.")] = None
     intercept: Annotated[str | None, _problem("NAME", "free (the default), none or penalised.")] = (
         None

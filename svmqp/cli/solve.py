@@ -10,6 +10,7 @@ import typer
 
 from svmqp.cli import inputs, outputs, summary
 from svmqp.cli.options import AsJson, DataOptions, ProblemOptions, TimeLimit, option
+from svmqp.core.errors import InputError
 from svmqp.io.exchange import to_json
 from svmqp.io.files import fault, quoted, read_text
 from svmqp.io.libsvm_data import widened
@@ -53,6 +54,8 @@ def solve(
     """
     files = outputs.Outputs(save_answer, save_model, save_scaling, plot)
     files.check([data] if test is None else [data, test], how)
+    if stated.repair and save_model:
+        raise InputError("A LIBSVM model cannot hold a repaired kernel.", argument="save_model")
     text, held_out = read_text(data), None
     if inputs.is_json(text):
         if test is not None:
@@ -77,7 +80,7 @@ def solve(
 
     solution = problem.solve(solver, time_limit=time_limit, progress=sys.stderr.isatty())
     notes = files.write(solution, rows, held_out, how.index_base)
-    rows = replace(rows, notes=(*rows.notes, *notes))
+    rows = replace(rows, notes=(*summary.cautions(solution), *rows.notes, *notes))
     if as_json:
         typer.echo(to_json(summary.as_dict(solution, rows, held_out)))
     else:

@@ -1,7 +1,7 @@
 """What ``svmqp solve`` prints, as text and as JSON."""
 
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from svmqp.formulations.regressor import Regressor
 from svmqp.io.files import listed, quoted
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import settings_of
+from svmqp.kernels.repair import RepairedKernel
 from svmqp.solution import Solution
 
 #: The attributes that ``--json`` prints, where the solution has them.
@@ -32,7 +33,7 @@ def as_dict(solution: Solution, rows: Dataset, test: Dataset | None) -> dict[str
         "certificate": {**asdict(solution.certificate), "kkt": solution.certificate.kkt},
         "raw": {key: getattr(raw, key) for key in ("solver", "status", "iterations", "time")},
         "problem": {
-            **settings_of(solution.problem),  # type: ignore[arg-type]
+            **_settings(solution.problem),
             "classes": getattr(solution.problem, "classes", None),
             "features": rows.features,
             "lines": rows.lines,
@@ -41,6 +42,17 @@ def as_dict(solution: Solution, rows: Dataset, test: Dataset | None) -> dict[str
         },
         **({} if test is None else {"test": {**scores(solution, test), "notes": test.notes}}),
     }
+
+
+def _settings(problem: Any) -> dict[str, Any]:
+    if type(kernel := getattr(problem, "kernel", None)) is not RepairedKernel:
+        return settings_of(problem)
+    return settings_of(replace(problem, kernel=kernel.kernel)) | {"repair": kernel.method}
+
+
+def cautions(solution: Solution) -> list[str]:
+    caution = isinstance(solution.problem, OneClass) and solution.problem.caution(solution)
+    return [caution] if caution else []
 
 
 def scores(solution: Solution, rows: Dataset) -> dict[str, Any]:

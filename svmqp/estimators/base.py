@@ -1,6 +1,6 @@
 """What the seven estimators share: state the problems, solve them, and keep what predicts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Self
@@ -13,12 +13,17 @@ from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.monitor import current_deadline, watching
+from svmqp.core.threads import chunks
 from svmqp.estimators import chaining, inputs
+from svmqp.estimators.normals import Storage
 from svmqp.estimators.parallel import spread
 from svmqp.estimators.parts import Part, Solved, Terms, solve_part
 from svmqp.formulations.base import Problem
 from svmqp.kernels.functions import Kernel, Linear, is_built_in
 from svmqp.solution import Solution
+
+#: Decision values that are held at a time. 100 classes have 4,950 for each row.
+PAGE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +98,17 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         problem = self._problem(data.X, data.y, data.weights, data.kernel)
         return [Part(problem, np.arange(problem.n))]
 
+    def _storage(self, data: Training) -> Storage:
+        """How each problem keeps w, if the kernel is linear."""
+        return "dense"
+
     def _count(self) -> int:
         return 1
 
     # The steps.
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        X = inputs.training_rows(self, X, objects=callable(getattr(self, "kernel", None)))
+        X = inputs.training_rows(self, X)
         weights = inputs.row_weights(sample_weight, X.shape[0])
         y = self._target(y, X.shape[0], weights)
         return Training(X, y, weights, self._kernel_for(X, self._counted(y, weights)))
@@ -120,7 +129,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _solve_from(self, data: Training, last: list[Solution], keep_whole: bool) -> list[Solved]:
         count = self._count()
         starts = last if len(last) == count else [None] * count
-        terms = Terms(self._tol(), current_deadline(), keep_whole)
+        terms = Terms(self._tol(), current_deadline(), keep_whole, self._storage(data))
         calls = zip(self._parts(data), starts, repeat(terms), strict=False)
         if count == 1:
             return [solve_part(*next(calls))]
@@ -138,12 +147,27 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         self._careful = {k: part.careful for k, part in enumerate(solved) if part.careful}
         self._publish(data, solved)
 
-    def _values(self, X: Any) -> Floats:
-        """f on new rows, with one column for each problem."""
+    def _values(self, X: Any, then: Callable[[Floats], Any] = np.asarray) -> Any:
+        """f on new rows, with one column for each problem; or what ``then`` makes of each page."""
         if "solutions_" not in vars(self):
             raise self._not_fitted()
-        X = inputs.new_rows(self, X)
-        f: Floats = self._sums(X) + self.intercept_
+        return self._paged(inputs.new_rows(self, X), then)
+
+    def _paged(self, X: Matrix, then: Callable[[Floats], Any]) -> Any:
+        size = PAGE // len(self.solutions_) + 1
+        if X.shape[0] <= size:
+            return then(self._f(X))
+        first, *others = chunks(X.shape[0], size)
+        page = then(self._f(X[first]))
+        whole = np.empty((X.shape[0], *page.shape[1:]), page.dtype)
+        whole[first] = page
+        for rows in others:
+            whole[rows] = then(self._f(X[rows]))
+        return whole
+
+    def _f(self, X: Matrix) -> Floats:
+        f = self._sums(X)
+        f += self.intercept_
         for k, function in self._careful.items():
             f[:, k] = self.solutions_[k].scale * function(X)
         return f

@@ -1,11 +1,11 @@
 """The classifiers with a kernel."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from svmqp.core import checks
@@ -16,13 +16,12 @@ from svmqp.estimators.base import Training
 from svmqp.estimators.kernel_machine import KernelMachine
 from svmqp.estimators.multiclass import Multiclass
 from svmqp.estimators.parts import Solved
+from svmqp.estimators.probabilities import SEEN_SHARE, HeldOut, Sigmoids, calibrate, folds_of
 from svmqp.formulations.base import Problem
 from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.kernels.functions import Kernel
 
-#: Folds on which Platt's sigmoid is fitted, as in LIBSVM.
-PLATT_FOLDS = 5
 #: A ν within this share of its limit differs from it by rounding only.
 NU_ROUNDING = 2 * EPS
 
@@ -45,10 +44,12 @@ class KernelClassifier(Multiclass, KernelMachine):
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """Platt's probabilities, from ``CalibratedClassifierCV``. Needs ``probability=True``."""
-        if getattr(self, "_calibrated", None) is None:
+        """Platt's probabilities, coupled over the pairs of classes. Needs ``probability=True``."""
+        if (calibrated := getattr(self, "_calibrated", None)) is None:
             raise self._not_fitted(" with probability=True")
-        return np.asarray(self._calibrated.predict_proba(inputs.new_rows(self, X)))
+        if not isinstance(calibrated, Sigmoids):  # release 0.1.0 saved a CalibratedClassifierCV
+            return np.asarray(calibrated.predict_proba(inputs.new_rows(self, X)))
+        return np.asarray(self._values(X, calibrated))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Floats:
@@ -87,24 +88,28 @@ class KernelClassifier(Multiclass, KernelMachine):
         if k == 2 or not self._by_pairs:
             return super()._kernel_sums(X)
         by_class = self._sums_between(X, [0, *self.n_support_.cumsum().tolist()])
-        i, j = np.array(list(self._pairs())).T
-        return np.asarray((by_class[i, :, j - 1] + by_class[j, :, i]).T)
+        by_pair = np.empty((self._count(), X.shape[0]))
+        for i, pairs in self._led_pairs():
+            np.add(by_class[i, :, i:].T, by_class[i + 1 :, :, i], out=by_pair[pairs])
+        return by_pair.T
 
     def _publish(self, data: Training, solved: list[Solved]) -> None:
         super()._publish(data, solved)
         self.n_iter_ = np.array([part.iterations for part in solved], dtype=np.int32)
         self._calibrated: Any = self._calibrate(data) if self._has_probabilities() else None
 
-    def _calibrate(self, data: Training) -> Any:
-        from sklearn.calibration import CalibratedClassifierCV
-
-        weights = _platt_weights(data.y, data.weights)
-        splits = _platt_splits(data.y, weights)
-        plain = clone(self).set_params(
-            probability=False, decision_function_shape="ovr", warm_start=False
-        )
-        platt = CalibratedClassifierCV(plain, cv=splits, ensemble=False, n_jobs=self.n_jobs)
-        return platt.fit(data.X, self.classes_[data.y], sample_weight=weights)
+    def _calibrate(self, data: Training) -> Sigmoids:
+        codes = _weighted(data.y, data.weights)
+        fold = folds_of(codes)
+        alone = np.flatnonzero((fold < 0) & (codes >= 0))
+        held_out = [HeldOut(alone, self._paged, SEEN_SHARE)] if alone.size else []
+        for turn in range(fold.max() + 1):
+            model, rest = copy.copy(self), replace(data, y=np.where(fold == turn, -1, data.y))
+            model.probability = model.warm_start = False
+            model._keep(rest, model._solve(rest))
+            held_out.append(HeldOut(np.flatnonzero(fold == turn), model._paged))
+        weights = np.ones(len(codes)) if data.weights is None else data.weights
+        return calibrate(data.X, codes, weights, held_out, self._by_pairs)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -123,6 +128,9 @@ class SVC(KernelClassifier):
         "scale" is 1 / (d · variance of X), with rows counted by weight. "auto" is 1 / d.
     coef0 : float
         The constant term in the polynomial and sigmoid kernels.
+    repair : {"clip", "flip"}, optional
+        Replace an indefinite kernel, which is otherwise refused, by :func:`svmqp.repair_kernel`
+        on the rows of each fit.
     class_weight : dict or "balanced", optional
         Multiplies C by class. A class whose weight is 0 is left out of ``classes_``.
     multi_class : {"ovo", "ovr"}
@@ -196,8 +204,8 @@ class NuSVC(KernelClassifier):
         codes = super()._target(y, n, weights)
         samples = [(codes, weights)]
         if self._has_probabilities():
-            counted = _platt_weights(codes, weights)
-            samples += [(codes[rows], counted[rows]) for rows, _ in _platt_splits(codes, counted)]
+            fold = folds_of(_weighted(codes, weights))
+            samples += [(np.where(fold == k, -1, codes), weights) for k in range(fold.max() + 1)]
         if self._count() * len(samples) > 1:  # a single problem names its own limit
             self._require_feasible([x for sample in samples for x in self._limits(*sample)])
         return codes
@@ -235,22 +243,9 @@ class NuSVC(KernelClassifier):
         return KernelDual(X, y, C=C, kernel=kernel, sample_weight=factors * unweighted.weights)
 
 
-def _platt_weights(codes: Ints, weights: Floats | None) -> Floats:
-    """The rows' weights, with none for a class that is left out."""
-    return np.where(codes >= 0, 1.0 if weights is None else weights, 0.0)
-
-
-def _platt_splits(codes: Ints, weights: Floats) -> list[tuple[Ints, Ints]]:
-    """Each fold's training rows and test rows."""
-    counts = np.bincount(codes[weights > 0])
-    if counts.min() < 2:
-        message = "probability=True needs at least two rows with weight in every class."
-        raise InputError(message, argument="probability")
-    # Deal each class's rows out in turn, so that rows without weight change nothing.
-    folds = min(PLATT_FOLDS, int(counts.min()))
-    fold = np.empty(len(weights), dtype=np.intp)
-    fold[np.lexsort((codes, weights == 0))] = np.arange(len(fold)) % folds
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+def _weighted(codes: Ints, weights: Floats | None) -> Ints:
+    """The rows' classes, with −1 for a row that has no weight."""
+    return codes if weights is None else np.where(weights > 0, codes, -1)
 
 
 def _largest_nu(totals: NDArray[Any]) -> float:

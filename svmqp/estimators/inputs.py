@@ -9,7 +9,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
@@ -17,13 +19,16 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix
 from svmqp.core.errors import InputError
 from svmqp.core.ownership import detached, seal
+from svmqp.kernels.functions import is_built_in
+from svmqp.kernels.tables import rows_for, rows_like
 
 
-def training_rows(estimator: Any, X: Any, *, objects: bool) -> Matrix:
+def training_rows(estimator: Any, X: Any) -> Matrix:
     """A checked, read-only X. The estimator learns its width and its column names."""
     for name in ("n_features_in_", "feature_names_in_"):
         vars(estimator).pop(name, None)
-    if objects and (rows := checks.objects(X)).ndim == 1:
+    kernel = getattr(estimator, "kernel", None)
+    if callable(kernel) and not is_built_in(kernel) and (rows := rows_for(kernel, X)).ndim == 1:
         return seal(detached(rows))
     if _is_plain(X):
         estimator.n_features_in_ = X.shape[1]
@@ -36,10 +41,16 @@ def new_rows(estimator: Any, X: Any) -> Matrix:
     """A checked X with the columns that the estimator was fitted on."""
     known = vars(estimator)
     if "n_features_in_" not in known:
-        return checks.objects(X)
+        return rows_like(known.get("support_vectors_"), X)
     if "feature_names_in_" in known or not _is_plain(X) or X.shape[1] != known["n_features_in_"]:
         X = validate_data(estimator, X, accept_sparse="csr", ensure_all_finite=False, reset=False)
     return checks.matrix(X)
+
+
+def sparse_output(values: Matrix) -> Any:
+    """CSR, in the type that scikit-learn is set to return."""
+    arrays = get_config().get("sparse_interface") == "sparray"
+    return sp.csr_array(values) if arrays else sp.csr_matrix(values)
 
 
 def _is_plain(X: Any) -> bool:

@@ -1,19 +1,28 @@
 """What the five estimators with a kernel share: its parameters, and their support vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn import get_config
 
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, is_sparse
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.expansion import kernel_sums
+from svmqp.estimators.inputs import sparse_output
+from svmqp.estimators.normals import Combination, Storage, outgrow
 from svmqp.estimators.parts import Solved
-from svmqp.kernels.functions import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmqp.kernels.functions import (
+    RBF,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    Sigmoid,
+)
+from svmqp.kernels.repair import repaired
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
@@ -26,6 +35,7 @@ class KernelMachine(Machine):
     degree: int = 3
     gamma: float | str = "scale"
     coef0: float = 0.0
+    repair: str | None = None
     warm_start: bool = False
     tol: float = 1e-3
     time_limit: float | None = None
@@ -40,12 +50,23 @@ class KernelMachine(Machine):
         """w for each problem. It exists for the linear kernel only."""
         if type(self.kernel_) is not Linear:
             raise AttributeError("coef_ is only available when using a linear kernel.")
-        return _like(self.support_vectors_, self._normals())
+        if is_sparse(self.support_vectors_):
+            rows = sp.vstack([kept.scaled_w() for kept in self.solutions_])
+            return _like(self.support_vectors_, rows)
+        return self._stacked_normals()
 
-    def _normals(self) -> Floats:
-        return np.array([kept.scale * kept.w for kept in self.solutions_ if kept.w is not None])
+    def _stacked_normals(self) -> Floats:
+        solutions: list[Any] = self.solutions_
+        return np.array([kept.scale * kept.w for kept in solutions])
+
+    def _storage(self, data: Training) -> Storage:
+        linear = type(data.kernel) is Linear
+        return "implied" if linear and outgrow(data.X, self._count()) else "dense"
 
     def _kernel_for(self, X: Matrix, weights: Floats | None) -> Kernel:
+        return repaired(self._named_kernel(X, weights), X, self.repair, weights)
+
+    def _named_kernel(self, X: Matrix, weights: Floats | None) -> Kernel:
         if callable(self.kernel):
             return self.kernel  # type: ignore[no-any-return]
         name = checks.choice(self.kernel, "kernel", KERNELS)
@@ -74,11 +95,24 @@ class KernelMachine(Machine):
         self.dual_coef_ = _like(self.support_vectors_, self._coef)
         self.shape_fit_, self.fit_status_ = X.shape, 0
         self.n_iter_: Any = solved[0].iterations
+        self._normals: Floats | None = None
+        if self._storage(data) == "implied":
+            self._share_support_vectors()
+        elif type(self.kernel_) is Linear:
+            self._normals = self._stacked_normals().T.copy()  # a column for each problem
+
+    def _share_support_vectors(self) -> None:
+        """Let each solution that kept no w sum it when it is asked."""
+        places = np.zeros(self.shape_fit_[0], dtype=np.intp)
+        places[self.support_] = np.arange(len(self.support_))
+        solutions: list[Any] = self.solutions_
+        for k, kept in enumerate(solutions):
+            if kept._w is None:
+                w = Combination(self.support_vectors_, places[kept.support], kept.support_coef)
+                solutions[k] = replace(kept, _w=w)
 
     def _sums(self, X: Matrix) -> Floats:
-        if type(self.kernel_) is Linear:
-            return np.asarray(X @ self._normals().T)
-        return self._kernel_sums(X)
+        return self._kernel_sums(X) if self._normals is None else np.asarray(X @ self._normals)
 
     def _kernel_sums(self, X: Matrix) -> Floats:
         return np.asarray(self._sums_between(X, [0, len(self.support_)])[0])
@@ -92,6 +126,11 @@ class KernelMachine(Machine):
         if sp.isspmatrix(vectors):
             vectors = sp.csr_array(vectors)
         return kernel_sums(self.kernel_, X, vectors, coef, ends)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "solutions_" in state and "_normals" not in state:  # as release 0.1.0 saved it
+            self._normals = self._stacked_normals().T if type(self.kernel_) is Linear else None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,8 +155,5 @@ def _variance(X: Matrix, weights: Floats | None) -> float:
 
 
 def _like(X: Matrix, values: Matrix) -> Matrix:
-    """Fitted arrays are sparse if X was, in the type that scikit-learn is set to return."""
-    if not is_sparse(X):
-        return values
-    arrays = get_config().get("sparse_interface") == "sparray"
-    return sp.csr_array(values) if arrays else sp.csr_matrix(values)
+    """Fitted arrays are sparse if X was."""
+    return sparse_output(values) if is_sparse(X) else values

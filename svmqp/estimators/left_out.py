@@ -41,7 +41,7 @@ def leave_one_out(
     """The result of ``cross_val_predict`` with ``LeaveOneOut``, from fewer and shorter solves.
 
     Leaving out a row with α = 0 changes no optimum, unless the row bounds ``b_interval``. The
-    other rows are refitted, each starting from the optimum on all rows. With ν,
+    other rows are refitted, each starting from the optimum on all rows. With ν, ``repair``,
     ``gamma="scale"`` or ``class_weight="balanced"`` every row shapes the problem itself, and so
     every row is refitted.
 
@@ -91,6 +91,7 @@ def _influential(model: Any, n: int) -> Bools:
     everything = (
         hasattr(model, "nu")
         or (scaled and model.gamma == "scale")
+        or getattr(model, "repair", None) is not None
         or getattr(model, "class_weight", None) == "balanced"
     )
     influential = np.full(n, everything)

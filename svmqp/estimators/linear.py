@@ -1,20 +1,27 @@
 """The estimators that solve LIBLINEAR's problems, in which the intercept is penalised."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Matrix
+from svmqp.core.arrays import Floats, Matrix, Sparse, dense, is_sparse
+from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.multiclass import Multiclass
+from svmqp.estimators.normals import Storage, outgrow
 from svmqp.estimators.parts import Solved
 from svmqp.estimators.regressors import Regression
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 from svmqp.kernels.functions import Kernel
+
+#: Below this share of non-zeros, sparse rows of w take less memory than dense ones.
+SPARSE_SHARE = 1 / 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -42,16 +49,42 @@ class LinearMachine(Machine):
             "intercept_scaling": self.intercept_scaling if self.fit_intercept else 1.0,
         }
 
+    @cached_property
+    def coef_(self) -> Matrix:
+        """w for each problem. If it is large and mostly 0, it is made dense only when asked for."""
+        return self._sparse_coef.toarray(order="F")
+
+    def _storage(self, data: Training) -> Storage:
+        X = data.X
+        if not (is_sparse(X) and outgrow(X, self._count())):
+            return "dense"
+        used = np.count_nonzero(np.bincount(X.indices))
+        return "sparse" if used < SPARSE_SHARE * X.shape[1] else "dense"
+
     def _publish(self, data: Training, solved: list[Solved]) -> None:
         solutions: list[Any] = self.solutions_
         self.solutions_ = [replace(kept, support=None, support_coef=None) for kept in solutions]
-        self.coef_: Floats = np.array([kept.scale * kept.w for kept in solutions])
+        for name in ("coef_", "_sparse_coef"):
+            self.__dict__.pop(name, None)
+        # By columns, so that a product with sparse rows needs no copy.
+        if self._storage(data) == "sparse":
+            self._sparse_coef: Sparse = sp.vstack([kept.scaled_w() for kept in solutions]).tocsc()
+        else:
+            self.coef_ = np.array([kept.scale * kept.w for kept in solutions], order="F")
         self.n_iter_ = max(part.iterations for part in solved)
         if not self.fit_intercept:
             self.intercept_ = 0.0
 
+    def _held_coef(self) -> Matrix:
+        if "coef_" in self.__dict__:
+            return self.coef_
+        if "solutions_" not in self.__dict__:
+            raise self._not_fitted()
+        return self._sparse_coef
+
     def _sums(self, X: Matrix) -> Floats:
-        return np.asarray(X @ np.atleast_2d(self.coef_).T)
+        sums = X @ self._held_coef().T
+        return (sums if type(sums) is np.ndarray else dense(sums)).reshape(X.shape[0], -1)
 
 
 @dataclass(eq=False, repr=False)
@@ -98,6 +131,17 @@ class LinearSVC(Multiclass, LinearMachine):
     multi_class: str = "ovr"
     class_weight: Any = None
     n_jobs: int | None = None
+
+    def sparsify(self) -> Self:
+        """Store ``coef_`` as a sparse matrix, which saves memory if most of it is 0."""
+        self.coef_ = inputs.sparse_output(self._held_coef())
+        self.__dict__.pop("_sparse_coef", None)
+        return self
+
+    def densify(self) -> Self:
+        """Store ``coef_`` as an array again."""
+        self.coef_ = np.asfortranarray(dense(self._held_coef()))
+        return self
 
     def _problem(self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel) -> Problem:
         checks.choice(self.penalty, "penalty", ("l2",))

@@ -32,29 +32,42 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
         votes, plus ``s / (3|s| + 3)`` for the sum s of its decision values, which settles ties and
         cannot outweigh a vote. ``decision_function_shape="ovo"`` gives each pair's f instead.
         """
-        f = self._values(X)
+        return np.asarray(self._values(X, self._reported))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the highest score. Of equal ones, the first in ``classes_`` wins."""
+        best = self._values(X, self._best)
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
+
+    def _reported(self, f: Floats) -> Floats:
         if f.shape[1] == 1:
             return f[:, 0]
         shape = getattr(self, "decision_function_shape", "ovr")
         return f if shape == "ovo" else self._scores(f)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The class with the highest score. Of equal ones, the first in ``classes_`` wins."""
-        f = self._values(X)
-        best = (f[:, 0] > 0).astype(np.intp) if f.shape[1] == 1 else self._scores(f).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[best]
-        return labels
+    def _best(self, f: Floats) -> Ints:
+        return (f[:, 0] > 0).astype(np.intp) if f.shape[1] == 1 else self._scores(f).argmax(axis=1)
 
     def _scores(self, f: Floats) -> Floats:
         if not self._by_pairs:
             return f
-        votes, sums = np.zeros((2, len(self.classes_), len(f)))
-        for (i, j), values in zip(self._pairs(), f.T, strict=True):
-            votes[i] += values >= 0
-            votes[j] += values < 0
-            sums[i] += values
-            sums[j] -= values
+        k, by_pair = len(self.classes_), np.ascontiguousarray(f.T)
+        votes, sums = np.zeros((2, k, len(f)))
+        for i, pairs in self._led_pairs():
+            values = by_pair[pairs]
+            lost = values < 0
+            votes[i] += len(values) - np.add.reduce(lost, dtype=np.int32)
+            votes[i + 1 :] += lost
+            sums[i] += np.add.reduce(values)
+            sums[i + 1 :] -= values
         return np.ascontiguousarray((votes + sums / (3 * (np.abs(sums) + 1))).T)
+
+    def _led_pairs(self) -> Iterator[tuple[int, slice]]:
+        """Each class, and the places of its pairs with all the later classes."""
+        k, start = len(self.classes_), 0
+        for i in range(k - 1):
+            yield i, slice(start, start := start + k - 1 - i)
 
     def _pairs(self) -> Iterator[tuple[int, int]]:
         return combinations(range(len(self.classes_)), 2)

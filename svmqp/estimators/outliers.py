@@ -1,5 +1,6 @@
 """Outlier detection."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
     ----------
     nu : float
         At most this share of the training rows are outliers.
-    kernel, degree, gamma, coef0, tol, time_limit, warm_start
+    kernel, degree, gamma, coef0, repair, tol, time_limit, warm_start
         As in :class:`SVC`, and so are the attributes. ``offset_`` is ρ.
     shrinking, cache_size, verbose, max_iter
         Accepted, with no effect.
@@ -63,3 +64,5 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
     def _publish(self, data: Training, solved: list[Solved]) -> None:
         super()._publish(data, solved)
         self.offset_, self._tie = -self.intercept_, solved[0].tie
+        if solved[0].caution:
+            warnings.warn(solved[0].caution, stacklevel=4)  # the caller of fit

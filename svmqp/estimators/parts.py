@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp.certificate import Certificate
-from svmqp.core.arrays import EPS, Floats, Ints, largest, squared_norms
+from svmqp.core.arrays import EPS, Floats, Ints, Sparse, dense, largest, squared_norms
 from svmqp.core.errors import SVMQPError
 from svmqp.core.monitor import Deadline, until
+from svmqp.estimators.normals import Combination, Storage, narrowed
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.kernels.decision import DecisionFunction
@@ -54,10 +56,22 @@ class FittedSolution:
     margin: float = field(repr=False)
     b: float = field(repr=False)
     b_interval: tuple[float, float] = field(repr=False)
-    w: Floats | None = field(repr=False)
+    _w: Floats | Combination | None = field(repr=False)
     support: Ints | None = field(repr=False)
     support_coef: Floats | None = field(repr=False)
     scale: float = field(repr=False)
+
+    @property
+    def w(self) -> Floats | None:
+        return dense(self._w.row())[0] if isinstance(self._w, Combination) else self._w
+
+    def scaled_w(self) -> Sparse:
+        """w as the estimator reports it, as a sparse row."""
+        w: Any = self._w
+        return self.scale * sp.csr_array(w.row() if isinstance(w, Combination) else w[None])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_w" if name == "w" else name: x for name, x in state.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +97,8 @@ class Solved:
     careful: DecisionFunction | None
     #: The solution with its data and the caller's numbers for its rows, for a warm start.
     whole: tuple[Solution, Ints] | None
+    #: Why the optimum is of no use as a model, or nothing.
+    caution: str
 
 
 class Terms(NamedTuple):
@@ -91,6 +107,7 @@ class Terms(NamedTuple):
     tol: float
     deadline: Deadline
     keep_whole: bool
+    storage: Storage
 
 
 def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
@@ -105,6 +122,14 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
     u = solution.dual_coef
     support = u.nonzero()[0]
     w = solution.w if type(problem.kernel) is Linear else None
+    implied = w is not None and terms.storage == "implied"
+    summands = _summands(problem, u, None if implied else w)
+    delicate = EPS * summands > PLAIN_ROUNDING * solution.assessment.unit
+    function = solution.function
+    stored: Floats | Combination | None = w
+    if w is not None and terms.storage != "dense":
+        stored = None if implied and not delicate else Combination.of(w)
+        function = narrowed(function) if delicate else function
     kept = FittedSolution(
         problem.describe() + f" for {part.title}" * bool(part.title),
         solution.certificate,
@@ -112,18 +137,18 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
         solution.margin,
         solution.b,
         solution.b_interval,
-        w,
+        stored,
         part.rows[support],
         u[support],
         part.sign / solution.rho if type(problem) is NuClassification else part.sign,
     )
-    delicate = EPS * _summands(problem, u, w) > PLAIN_ROUNDING * solution.assessment.unit
     return Solved(
         kept,
         max(solution.raw.iterations or 0, 1),
         solution.boundary_tolerance,
-        solution.function if delicate else None,
+        function if delicate else None,
         (solution, part.rows) if terms.keep_whole else None,
+        problem.caution(solution),
     )
 
 
@@ -132,6 +157,8 @@ def _summands(problem: Problem, u: Floats, w: Floats | None) -> float:
     kernel: Any = problem.kernel
     if w is not None:
         return float(max(problem.X.max(), -problem.X.min()) * np.abs(w).sum())
+    if type(kernel) is Linear:
+        return float(np.sqrt(u @ u) * largest(squared_norms(problem.X)))
     if type(kernel) is Polynomial:
         reach = kernel.gamma * largest(squared_norms(problem.X)) + abs(kernel.coef0)
         return float(np.sqrt(u @ u) * reach**kernel.degree)

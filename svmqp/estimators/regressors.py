@@ -19,7 +19,8 @@ class Regression(RegressorMixin, Machine):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """f on new rows."""
-        return self._values(X)[:, 0]
+        f: Floats = self._values(X)
+        return f[:, 0]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,7 +33,7 @@ class SVR(Regression, KernelMachine):
         The price of slack.
     epsilon : float
         The tube's half-width, in the units of y.
-    kernel, degree, gamma, coef0, tol, time_limit, warm_start
+    kernel, degree, gamma, coef0, repair, tol, time_limit, warm_start
         As in :class:`SVC`, and so are the attributes.
     shrinking, cache_size, verbose, max_iter
         Accepted, with no effect.

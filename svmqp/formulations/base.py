@@ -83,6 +83,10 @@ class Problem(Stated):
         """:meth:`label`, where a solution's accuracy may matter."""
         return self.label(f)
 
+    def caution(self, solution: Solution) -> str:
+        """Why this optimum is of no use as a model, or nothing."""
+        return ""
+
     def margin_height(self, solution: Solution) -> float:
         """|f| on the margin."""
         return 1.0

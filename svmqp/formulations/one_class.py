@@ -85,6 +85,14 @@ class OneClass(Problem):
         size = terms()
         return abs(point.b) if abs(point.b) > VANISHING * size else size or 1.0
 
+    def caution(self, solution: Solution) -> str:
+        if abs(solution.rho) > VANISHING * solution.assessment.unit:
+            return ""
+        return (
+            "The optimum has w = 0, so no row is an outlier. The origin of feature space lies "
+            "among the rows, as it does in centred data. Use the RBF kernel."
+        )
+
     def label(self, f: Floats) -> NDArray[Any]:
         return np.where(f < 0, -1, 1)
 

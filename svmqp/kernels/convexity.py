@@ -62,7 +62,8 @@ class NegativeCurvature:
         return self.error(
             f"The kernel is indefinite on these rows: a feasible direction u has uᵀKu = "
             f"{self.curvature:.3g}, so the dual is not a convex QP. Use a positive semidefinite "
-            "kernel, or repair this one with svmqp.repair_kernel."
+            'kernel, or repair this one: repair="clip" in an estimator, --repair clip on the '
+            "command line, or else svmqp.repair_kernel."
         )
 
 

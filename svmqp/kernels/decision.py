@@ -9,6 +9,7 @@ from svmqp.core import checks
 from svmqp.core.arrays import Floats, Frozen, Ints, Matrix
 from svmqp.core.columns import Names, in_order
 from svmqp.core.evaluation import Expansion
+from svmqp.kernels.tables import are_in_table, rows_like
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,10 @@ class DecisionFunction:
     names: Names | None = None
 
     def __call__(self, X: Any) -> Floats:
-        X = in_order(X, self.names)
-        rows = checks.objects(X) if self.columns is None else checks.matrix(X, columns=self.columns)
+        known = getattr(self.expansion, "vectors", None)
+        X = X if are_in_table(known) else in_order(X, self.names)
+        columns = self.columns
+        rows = rows_like(known, X) if columns is None else checks.matrix(X, columns=columns)
         return (self.expansion(rows) + self.b) + self.offset
 
 

@@ -44,8 +44,11 @@ class LinearExpansion(Frozen):
     w: Floats
     shift: Floats
     constant: float
+    #: The columns that w is for, if not all.
+    columns: Ints | None = None
 
     def __call__(self, X: Matrix) -> Floats:
+        X = X if self.columns is None else X[:, self.columns]
         return np.asarray(shifted(X, self.shift) @ self.w + self.constant)
 
 

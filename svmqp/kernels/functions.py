@@ -11,7 +11,7 @@ from svmqp.core.arrays import Floats, Matrix
 from svmqp.core.errors import InputError
 from svmqp.kernels.gaussian import gaussians
 from svmqp.kernels.products import inner_products
-from svmqp.kernels.sweeps import Tiles
+from svmqp.kernels.sweeps import Strip, Tiles
 
 #: Any function (A, B) → the len(A) × len(B) block of kernel values.
 Kernel: TypeAlias = Callable[[Any, Any], Any]
@@ -42,6 +42,25 @@ class DotProductKernel(FormulaKernel):
     def tiles(self, A: Matrix, B: Matrix, constant: float = 0.0) -> Tiles:
         tiles = inner_products(A, B).then(self.of_product, FUNCTION_COST)
         return tiles.then(lambda tile: tile + constant, 1) if constant else tiles
+
+
+class FeatureKernel:
+    """φ(x)·φ(x′), for features that are too dear to make again for each tile."""
+
+    def features(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    def tiles(self, A: Matrix, B: Matrix, constant: float = 0.0) -> Tiles:
+        left = self.features(A)
+
+        def strip(cols: slice) -> Strip:
+            right = left[cols] if B is A else self.features(B[cols])
+            return lambda rows, _: left[rows] @ right.T + constant
+
+        return Tiles((A.shape[0], B.shape[0]), strip, cost=0.0, breadth=2)
+
+    def __call__(self, A: Any, B: Any) -> Floats:
+        return self.features(A) @ self.features(B).T
 
 
 @dataclass(frozen=True)

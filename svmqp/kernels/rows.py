@@ -9,6 +9,7 @@ from svmqp.core.errors import InputError
 from svmqp.core.ownership import detached, is_sealed, seal, sealed_index, sealed_names
 from svmqp.kernels.consistency import symmetrised
 from svmqp.kernels.functions import Kernel, Precomputed, is_built_in
+from svmqp.kernels.tables import rows_for
 
 
 class OwnRows(NamedTuple):
@@ -34,7 +35,7 @@ def own_rows(given: Any, kernel: Kernel) -> OwnRows:
         return given
     names = names_of(given) or sealed_names(given)
     index = sealed_index(given) if is_sealed(given) else index_of(given)
-    X = checks.matrix(given) if is_built_in(kernel) else checks.objects(given)
+    X = checks.matrix(given) if is_built_in(kernel) else rows_for(kernel, given)
     if X.ndim == 1 and not is_sealed(X):
         X = detached(X)
     if type(kernel) is Precomputed:

@@ -18,8 +18,16 @@ from svmqp.core.arrays import (
     typical,
 )
 from svmqp.core.errors import InputError
-from svmqp.kernels.functions import RBF, FormulaKernel, Kernel, Polynomial, is_built_in
+from svmqp.kernels.functions import (
+    RBF,
+    FeatureKernel,
+    FormulaKernel,
+    Kernel,
+    Polynomial,
+    is_built_in,
+)
 from svmqp.kernels.sweeps import Tiles
+from svmqp.kernels.tables import handed_over
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Tiling:
 
     def tiles(self, A: Matrix, B: Matrix) -> Tiles:
         kernel, constant = self.kernel, self.constant
-        if is_built_in(kernel):
+        if is_built_in(kernel) or isinstance(kernel, FeatureKernel):
             return cast(FormulaKernel, kernel).tiles(A, B, constant)
         # No cost is given, since a user's kernel may not be safe to call from two threads.
         return Tiles(
@@ -68,7 +76,7 @@ class Tiling:
 
 
 def checked_block(kernel: Kernel, A: Matrix, B: Matrix) -> Floats:
-    block, shape = kernel(A, B), (A.shape[0], B.shape[0])
+    block, shape = kernel(handed_over(A), handed_over(B)), (A.shape[0], B.shape[0])
     if np.shape(block) != shape:
         raise InputError(
             f"The kernel returned shape {np.shape(block)} for {shape[0]} and {shape[1]} rows. "

@@ -133,7 +133,7 @@ def test_problem_files(run):
     write_answer("answer", {"w": [1], "b": -2})
     assert run("solve problem --save-model model --json")["b"] == pytest.approx(-2)
     assert [run(f"audit problem {name}")[:4] for name in ("answer", "model")] == ["PASS"] * 2
-    assert "takes no such options" in run("audit problem answer -C 1", 2)
+    assert "takes no such options" in run("audit problem answer -C 1", 3)
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml")])
@@ -194,3 +194,20 @@ def test_advice_is_in_flags(run):
     assert "with --standardise, or choose a smaller -C or a larger --gamma." in message
     message = run("solve gram2 --kernel precomputed -C 1e9", 3)
     assert message.endswith("from scaled features, or choose a smaller -C.")
+
+
+def test_an_indefinite_kernel_is_repaired_on_request(run):
+    problem = "signs --kernel sigmoid --gamma 0.05"
+    assert "--repair clip" in run(f"solve {problem}", 2)
+    found = run(f"solve {problem} --repair flip --test signs --save-answer answer --json")
+    assert (found["problem"]["kernel"], found["problem"]["repair"]) == ("sigmoid", "flip")
+    assert found["test"]["accuracy"] > 0.8
+    assert "PASS" in run(f"audit {problem} answer --repair flip -C 1")
+    assert "indefinite" in run(f"audit {problem} answer -C 1", 3)
+    assert "cannot hold" in run(f"solve {problem} --repair clip --save-model model", 2)
+    assert "repair must be one of" in run(f"solve {problem} --repair mend", 2)
+
+
+def test_the_summary_says_when_one_class_has_no_w(run):
+    assert "w = 0" in run("solve signs --formulation one-class --standardise")
+    assert "w = 0" not in run("solve signs --formulation one-class")

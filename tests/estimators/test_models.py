@@ -141,7 +141,7 @@ def test_calibration_folds_take_the_given_nu_or_name_the_largest(sizes, monkeypa
         lambda self, start, tol: seen.add(self.nu) or solve(self, start=start),
     )
     NuSVC(nu=largest, probability=True).fit(X, y)
-    assert seen == {largest} == {2 * 4 / 19}
+    assert seen == {largest} == {2 * 4 / 18}
 
 
 def test_at_most_nu_of_the_training_rows_are_outliers():

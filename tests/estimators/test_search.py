@@ -148,9 +148,9 @@ def solves(monkeypatch):
     """Each solve's problem, and the problem of its start."""
     seen, solve = [], svmqp.Problem.solve
 
-    def spy(problem, start):
+    def spy(problem, start, **options):
         seen.append((start and start.problem, problem))
-        return solve(problem, start=start)
+        return solve(problem, start=start, **options)
 
     monkeypatch.setattr(svmqp.Problem, "solve", spy)
     return seen

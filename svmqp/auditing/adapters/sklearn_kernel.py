@@ -28,7 +28,16 @@ from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
-from svmqp.kernels.functions import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid
+from svmqp.kernels.functions import (
+    RBF,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    Sigmoid,
+    is_built_in,
+)
+from svmqp.kernels.tables import rows_for
 from svmqp.kernels.tiling import Tiling
 
 #: Each model's formulation, and the parameters that the two share.
@@ -56,10 +65,11 @@ def read(model: Any, kind: str, data: Training, tol: float) -> Reading:
     if kind == "NuSVC" and hasattr(model, "kernel_") and (model.class_weight_ != 1).any():
         reason = "svmqp's NuSVC then solves a weighted KernelDual, with a C that it finds itself"
         raise refusal(model, "class_weight", reason)
-    if callable(model.kernel) and type(model.kernel) is not Precomputed:
-        # scikit-learn hands its kernel X as it was given, and svmqp hands it checked rows.
-        given = checks.objects(data.X) if hasattr(model, "kernel_") else data.X
-        X = checks.matrix(dense(model.kernel(given, given)), "kernel")
+    if hasattr(model, "kernel_") and not is_built_in(model.kernel_):
+        given = rows_for(model.kernel_, data.X)
+        X = Tiling(model.kernel_).block(given, given)
+    elif callable(model.kernel) and type(model.kernel) is not Precomputed:
+        X = checks.matrix(dense(model.kernel(data.X, data.X)), "kernel")
     else:
         X = features(model, data)
     if (fitted_rows := getattr(model, "shape_fit_", (data.n,))[0]) != data.n:
@@ -127,7 +137,7 @@ def _kernel(model: Any, X: Matrix) -> Kernel:
         return Precomputed()
     if hasattr(model, "kernel_"):  # svmqp's own estimators, whose gamma="scale" counts weights
         stated: Kernel = model.kernel_
-        return stated
+        return stated if is_built_in(stated) else Precomputed()
     if model.kernel == "linear":
         return Linear()
     gamma, d = model.gamma, X.shape[1]

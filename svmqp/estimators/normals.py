@@ -1,0 +1,50 @@
+"""How a linear model holds w. Many classes on wide rows must not keep a dense one per problem."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp.core.arrays import Floats, Ints, Matrix, is_sparse
+from svmqp.kernels.decision import DecisionFunction
+from svmqp.kernels.features import LinearExpansion
+
+#: All of w, its non-zeros, or nothing but the support vectors that add up to it.
+Storage: TypeAlias = Literal["dense", "sparse", "implied"]
+
+#: Entries of all the problems' w that are kept densely, however small X is: 32 MB.
+DENSE_ENTRIES = 2**22
+
+
+def outgrow(X: Matrix, count: int) -> bool:
+    """Whether a dense w for each of ``count`` problems would be large, and larger than X."""
+    return count > 1 and count * X.shape[1] > max(DENSE_ENTRIES, X.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    """w as a sum over some rows of a matrix, which a model's problems share."""
+
+    vectors: Matrix
+    rows: Ints
+    coef: Floats
+
+    @staticmethod
+    def of(w: Floats) -> "Combination":
+        """The non-zeros of w."""
+        return Combination(sp.csr_array(w[None]), np.zeros(1, dtype=np.intp), np.ones(1))
+
+    def row(self) -> Matrix:
+        """w as a matrix of one row, which is sparse if the vectors are."""
+        coef = sp.csr_array(self.coef[None]) if is_sparse(self.vectors) else self.coef[None]
+        return coef @ self.vectors[self.rows]
+
+
+def narrowed(function: DecisionFunction) -> DecisionFunction:
+    """A linear function that holds only the columns which it uses."""
+    whole = function.expansion
+    assert isinstance(whole, LinearExpansion)
+    used = whole.w.nonzero()[0]
+    narrow = LinearExpansion(whole.w[used], whole.shift[used], whole.constant, used)
+    return replace(function, expansion=narrow)
