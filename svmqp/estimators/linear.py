@@ -52,7 +52,7 @@ class LinearMachine(Machine):
     @cached_property
     def coef_(self) -> Matrix:
         """w for each problem. If it is large and mostly 0, it is made dense only when asked for."""
-        return self._sparse_coef.toarray(order="F")
+        return sp.csc_array(self._held_coef()).toarray(order="F")
 
     def _storage(self, data: Training) -> Storage:
         X = data.X
