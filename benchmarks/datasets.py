@@ -22,6 +22,8 @@ FILES = {
     "cpusmall": "cpusmall.txt",
     "housing": "housing.csv",
     "satellite": "Satellite.csv",
+    "letter": "letter.npz",
+    "usps": "usps.npz",
 }
 #: Sets that stay sparse. The others are returned dense.
 SPARSE = ("a9a", "w8a", "text")
@@ -33,6 +35,9 @@ def load(folder, name, standardise=False):
     if path.suffix == ".mat":
         contents = scipy.io.loadmat(path)
         X, y = contents["X"], contents["y"].ravel().astype(float)
+    elif path.suffix == ".npz":
+        with np.load(path) as contents:
+            X, y = contents["X"], contents["y"]
     elif name == "housing":
         table = pd.read_csv(path).dropna().select_dtypes("number")
         y, X = table.pop("median_house_value").to_numpy(float), table.to_numpy(float)
