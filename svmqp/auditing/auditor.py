@@ -5,6 +5,7 @@ from typing import Any
 
 from svmqp.auditing.answers import read_answer
 from svmqp.auditing.diagnosis import diagnosed
+from svmqp.auditing.general import audit_general
 from svmqp.auditing.programs import audit_program
 from svmqp.auditing.report import Report
 from svmqp.auditing.verdict import judge
@@ -12,6 +13,7 @@ from svmqp.core import checks
 from svmqp.core.errors import InputError
 from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem, GeneralSolution
 from svmqp.solution import Solution
 
 #: At most 2.4% of the margin's height on a row near the margin. Nearly all of scikit-learn's
@@ -23,7 +25,7 @@ DIAGNOSIS_SECONDS, DIAGNOSIS_FACTOR = 30.0, 20.0
 
 
 def audit(
-    problem: Problem | Program,
+    problem: Problem | GeneralProblem | Program,
     *,
     alpha: Any = None,
     alpha_star: Any = None,
@@ -87,7 +89,8 @@ def audit(
         Seconds for finding the optimum, and as many again for the diagnosis.
     **values
         For a declared program, any of its variables by name, with all of its multipliers or the w
-        of each linear function. There is no diagnosis.
+        of each linear function. There is no diagnosis. A :class:`GeneralProblem` is audited so
+        too, and also takes its solution's ``w``, ``b``, ``dual_coef`` and ``radius``.
 
     Returns
     -------
@@ -109,7 +112,7 @@ def audit(
     >>> audit(problem, support=[2, 1], dual_coef=[0.5, -0.5], b=-2).verdict
     'pass'
     """
-    if not isinstance(problem, Problem | Program):
+    if not isinstance(problem, Problem | GeneralProblem | Program):
         message = (
             f"problem must be a formulation such as svmqp.KernelDual, not {type(problem).__name__}."
             " For a fitted model, use svmqp.audit_estimator."
@@ -127,6 +130,9 @@ def audit(
         ):
             raise InputError("optimum must come from this program's solve().", argument="optimum")
         return audit_program(problem, given, tol, optimum, time_limit)
+    if isinstance(problem, GeneralProblem):
+        best = None if optimum is None else _of_this_problem(problem, optimum)
+        return audit_general(problem, given, tol, best, time_limit)
     if values:
         name = next(iter(values))
         raise InputError(f"An answer has {', '.join(usual)}, and no {name}.", argument=name)
@@ -141,17 +147,17 @@ def audit(
     return diagnosed(report, candidate, *measured, time_limit).with_faults(faults)
 
 
-def _of_this_problem(problem: Problem, optimum: Any) -> Solution:
+def _of_this_problem(problem: Problem | GeneralProblem, optimum: Any) -> Any:
     from joblib import hash as digest
 
-    if not isinstance(optimum, Solution):
+    if not isinstance(optimum, Solution | GeneralSolution):
         raise InputError("optimum must be a Solution from problem.solve().", argument="optimum")
     other = optimum.problem
     if other is not problem and (
         other.describe() != problem.describe()
         or any(
             digest(getattr(other, name, None)) != digest(getattr(problem, name, None))
-            for name in ("X", "y", "weights")
+            for name in ("X", "y", "weights", "groups")
         )
     ):
         message = f"optimum solves another problem, {other.describe()}, or one with other data."

@@ -84,8 +84,8 @@ class Standing:
 
 
 def caps(problem: Problem, level: float) -> Floats:
-    """The upper bound on each row's multipliers."""
-    return np.asarray(problem.margins.bounds(level)[1][0])
+    """The upper bound on each multiplier."""
+    return problem.margins.bounds(level)[1]
 
 
 def out_of_bounds(problem: Problem, alpha: Floats, level: float) -> Floats:
@@ -98,8 +98,9 @@ def own_units(problem: Problem, alpha: Floats | None, level: float) -> Floats:
 
     The candidate's median α will not do, since a solver may leave 1e-9 where it means 0.
     """
-    bounds, most = caps(problem, level), (0.0 if alpha is None else largest(alpha)) or 1.0
-    return np.minimum(np.maximum(bounds, typical(bounds) or most), most)
+    bounds = caps(problem, level).min(axis=0)
+    most = (0.0 if alpha is None else largest(alpha)) or 1.0
+    return np.asarray(np.minimum(np.maximum(bounds, typical(bounds) or most), most))
 
 
 def feasibility(

@@ -122,7 +122,7 @@ def _share(part: float, whole: float) -> float | None:
 def _broken_condition(standing: Standing, side: int, row: int, out_of_bounds: bool) -> str:
     """In words, the condition that one multiplier breaks. A bound kept to ``tol`` is kept."""
     problem, alpha = standing.problem, standing.point.alpha
-    value, cost, shortfall = alpha[side, row], standing.prices[row], standing.shortfall[side, row]
+    value, cost, shortfall = (x[side, row] for x in (alpha, standing.prices, standing.shortfall))
     name = "α*" if side else "α"
     inside, outside = "inside the margin", "outside the margin"
     if len(alpha) == 2:

@@ -147,7 +147,7 @@ def _best_b(problem: Problem, alpha: Floats | None, values: Floats) -> float:
         f = values + (b - problem.offset)
         standing = Standing.of(problem, alpha, f, b, level_of(problem, alpha, f))
         if (hard := np.isinf(standing.prices)).any():
-            return float(standing.shortfall[:, hard].max())
+            return float(standing.shortfall[hard].max())
         if problem.margins.budget:  # its slack has no price in the objective
             return float(standing.shortfall.clip(0).sum())
         return standing.primal(0.0)

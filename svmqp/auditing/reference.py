@@ -62,7 +62,9 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     f_units = np.minimum(units.local_units(f, np.abs(shortfall), least, used), spread)
 
     on_margin = used & (np.abs(shortfall) <= optimum.assessment.tie)
-    alpha_units = units.multiplier_units(np.abs(u), caps(problem, point.level), on_margin)
+    alpha_units = units.multiplier_units(
+        np.abs(u), caps(problem, point.level).max(axis=0), on_margin
+    )
     if not alpha_units.any():  # with no support, a multiplier is measured by what it does to f
         alpha_units = f_units / row_length(problem, space) ** 2
 

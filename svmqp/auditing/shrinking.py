@@ -3,13 +3,14 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from svmqp.core.arrays import Ints, dense, is_sparse
 from svmqp.core.errors import SVMQPError
-from svmqp.formulations.base import Problem
+from svmqp.formulations.regressor import Regressor
+from svmqp.formulations.stated import Stated
 from svmqp.kernels.functions import Precomputed, is_built_in
 
 #: Calls of the predicate. Enough to take a few hundred rows down to a handful and round them.
@@ -18,11 +19,10 @@ MAX_TRIALS = 300
 READABLE_CELLS = 10_000
 
 Changes = dict[str, Any]
+P = TypeVar("P", bound=Stated)
 
 
-def shrink(
-    problem: Problem, still_fails: Callable[[Problem], bool], *, max_trials: int = MAX_TRIALS
-) -> Problem:
+def shrink(problem: P, still_fails: Callable[[P], bool], *, max_trials: int = MAX_TRIALS) -> P:
     """A smaller, rounder problem of the same formulation for which ``still_fails`` is true.
 
     Rows and columns are deleted, weights dropped and numbers rounded, for as long as the failure
@@ -59,7 +59,7 @@ def shrink(
         problem = candidate
         return True
 
-    def thin(size: Callable[[Problem], int], keep: Callable[[Problem, Ints], Changes]) -> None:
+    def thin(size: Callable[[Stated], int], keep: Callable[[Stated, Ints], Changes]) -> None:
         """Delete runs of half, a quarter, ... of the rows or columns, down to single ones."""
         run = size(problem) // 2
         while run:
@@ -81,27 +81,29 @@ def shrink(
     return problem
 
 
-def _has_features(problem: Problem) -> bool:
+def _has_features(problem: Stated) -> bool:
     """Whether X is a table whose columns and values may change without upsetting the kernel."""
     return is_built_in(problem.kernel) and type(problem.kernel) is not Precomputed
 
 
-def _rows(problem: Problem, kept: Ints) -> Changes:
+def _rows(problem: Stated, kept: Ints) -> Changes:
     X = problem.X[kept]
     changes = {"X": X[:, kept] if type(problem.kernel) is Precomputed else X}
-    for name in ("y", "sample_weight"):
+    for name in ("y", "sample_weight", "groups"):
         if (values := getattr(problem, name, None)) is not None:
             changes[name] = values[kept]
     return changes
 
 
-def _simpler(problem: Problem, name: str) -> Iterator[Any]:
+def _simpler(problem: Stated, name: str) -> Iterator[Any]:
     """Other values for one of the problem's arguments, the simplest first."""
     value = getattr(problem, name)
     if name == "X" and is_sparse(value):
         if math.prod(value.shape) <= READABLE_CELLS:
             yield dense(value)
-    elif (name == "X" and _has_features(problem)) or (name == "y" and len(problem.sides) == 2):
+    elif (name == "X" and _has_features(problem)) or (
+        name == "y" and isinstance(problem, Regressor)
+    ):
         yield from _roundings(value)
     elif name == "sample_weight" and value is not None:
         yield None

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arrays import is_sparse
-from svmqp.formulations.base import Problem
+from svmqp.formulations.stated import Stated
 from svmqp.kernels.functions import is_built_in
 
 WIDTH = 88
 
 
-def to_code(problem: Problem, name: str = "problem") -> str:
+def to_code(problem: Stated, name: str = "problem") -> str:
     """Statements, imports included, that build this problem bit for bit as the variable ``name``.
 
     A user's own kernel has no source to print. It is written as the variable ``kernel``, which
-    the reader supplies. Labels that Python has no literal for, such as dates, become −1 and +1.
+    the reader supplies. Labels that Python has no literal for, such as dates, become −1 and +1,
+    or 0, 1, 2, … if there are more.
 
     Examples
     --------
@@ -44,8 +45,9 @@ def to_code(problem: Problem, name: str = "problem") -> str:
             ]
             arguments.append(key)
         elif isinstance(value, np.ndarray):
-            if key == "y" and not _has_literals(value):
-                value = problem.sides[0]
+            if key in ("y", "groups") and not _has_literals(value):
+                codes = np.unique(value, return_inverse=True)[1]
+                value = 2.0 * codes - 1 if codes.max() == 1 else codes
             lines.append(_assignment(key, value))
             arguments.append(f"{key}={key}" if field.kw_only else key)
         elif key in ("C", "nu", "epsilon", "budget") or value != field.default:

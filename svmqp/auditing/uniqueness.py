@@ -19,8 +19,8 @@ def alpha_is_unique(problem: Problem, optimum: Solution) -> bool | None:
     if problem.margins.softness.any():
         return True  # α = 2Cξ
     margin = optimum.on_margin[problem.weights[optimum.on_margin] > 0]
-    size = np.abs(optimum.dual_coef)
-    free = ((size > 0) & (size < caps(problem, optimum.point.level)))[margin]
+    alpha = (problem.sides * optimum.dual_coef)[:, margin]
+    free = ((alpha > 0) & (alpha < caps(problem, optimum.point.level)[:, margin])).any(axis=0)
     if len(margin) > FEW_ROWS and is_built_in(problem.kernel):
         groups = duplicate_groups(problem.X[margin])
         copies = np.bincount(groups)[groups] > 1

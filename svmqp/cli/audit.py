@@ -13,6 +13,7 @@ from svmqp.cli import inputs
 from svmqp.cli.errors import exit_with
 from svmqp.cli.options import AsJson, DataOptions, ProblemOptions, TimeLimit, option
 from svmqp.core.errors import InputError
+from svmqp.formulations.general import GeneralProblem
 from svmqp.io.exchange import parse_answer, to_json
 from svmqp.io.files import fault, read_text
 from svmqp.io.liblinear_model import parse_liblinear_model
@@ -88,9 +89,8 @@ def _audit_answer(
     answer, contents = parse_answer(text, path), read_text(data)
     if inputs.is_json(contents):
         return audit(inputs.problem_file(contents, data, stated, how), **answer, **limits), None
-    settings = inputs.stated_settings(stated)
-    _require_C(settings, stated, path)
-    rows = inputs.load(contents, data, settings, how)
+    _require_C(inputs.stated_settings(stated), stated, path)
+    rows, settings = inputs.training(contents, data, stated, how)
     return audit(inputs.problem_of(rows, data, settings), **answer, **limits), rows
 
 
@@ -113,6 +113,8 @@ def _audit_model(
         model, judge = parse_libsvm_model(text, path, how.index_base), audit_libsvm_model
         if inputs.is_json(contents):
             problem = inputs.problem_file(contents, data, stated, how)
+            if isinstance(problem, GeneralProblem):
+                raise fault(data, f"states {type(problem).__name__}, which LIBSVM does not solve.")
             answer = stored_answer(problem, only_machine(model, path))
             return audit(problem, **answer, **limits), None
         options = parse_libsvm_options(stated.options or "")

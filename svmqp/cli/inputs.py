@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.cli.labels import against_the_rest, require_class, shown
+from svmqp.cli.labels import against_the_rest, has_several_classes, require_class, shown
 from svmqp.cli.options import DataOptions, ProblemOptions
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 from svmqp.io.data import parse_data
 from svmqp.io.exchange import parse_problem
 from svmqp.io.files import fault, quoted
@@ -35,7 +36,9 @@ def stated_settings(stated: ProblemOptions) -> dict[str, Any]:
     return effective(options, options) | flags
 
 
-def problem_file(text: str, path: Path, stated: ProblemOptions, how: DataOptions) -> Problem:
+def problem_file(
+    text: str, path: Path, stated: ProblemOptions, how: DataOptions
+) -> Problem | GeneralProblem:
     if stated != ProblemOptions() or how != DataOptions():
         raise fault(path, "is JSON. A problem file states everything, so it takes no such options.")
     return parse_problem(text, path)
@@ -60,6 +63,20 @@ def load(
     return against_the_rest(data, how.positive)
 
 
+def training(
+    text: str, path: Path, stated: ProblemOptions, how: DataOptions
+) -> tuple[Dataset, dict[str, Any]]:
+    """A training file's rows, and the settings, in which the default formulation suits them."""
+    settings = stated_settings(stated)
+    rows = load(text, path, settings, how)
+    if stated.formulation is None and stated.options is None and has_several_classes(rows, how):
+        note = (
+            "The classes are solved jointly. See also --formulation crammer-singer, and --positive."
+        )
+        return replace(rows, notes=(*rows.notes, note)), settings | {"formulation": "WestonWatkins"}
+    return rows, settings
+
+
 def _svm_train_gamma(data: Dataset, path: Path) -> float:
     largest_index: int = data.X.shape[1] - 1 + data.index_base
     if not largest_index:
@@ -68,17 +85,19 @@ def _svm_train_gamma(data: Dataset, path: Path) -> float:
     return 1 / largest_index
 
 
-def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem:
+def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem | GeneralProblem:
     if "repair" in settings:
         others = {key: value for key, value in settings.items() if key != "repair"}
         plain: Any = problem_of(data, path, others)
         kernel = repaired(plain.kernel, plain.X, settings["repair"])
-        problem: Problem = plain if kernel is plain.kernel else replace(plain, kernel=kernel)
+        problem: Problem | GeneralProblem = (
+            plain if kernel is plain.kernel else replace(plain, kernel=kernel)
+        )
         return problem
     if "gamma" in settings and settings["gamma"] is None:
         settings = {**settings, "gamma": _svm_train_gamma(data, path)}
     try:
-        return build_problem(data.X, data.y, settings)
+        return build_problem(data.X, data.y, settings)  # type: ignore[no-any-return]
     except InputError as error:
         if error.argument != "y" or not isinstance(error.value, np.ndarray):
             raise
@@ -87,6 +106,7 @@ def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Proble
     where = f" in {quoted(target.name)}" if target and target.name else ""
     fixes = ["--target to predict another column"] if target else []
     if len(classes) > 2:
+        fixes += ["--formulation weston-watkins for all the classes"]
         fixes += ["--positive LABEL for one class against the rest"]
         fixes += ["--formulation svr for regression"] * (classes.dtype.kind != "O")
     complaint = f"has {len(classes)} class(es){where}, and needs two: {shown(classes)}."

@@ -1,4 +1,4 @@
-"""``--positive``: one class against the rest."""
+"""A target with more than two values: several classes, or with ``--positive`` one of them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,9 @@ from svmqp.io.files import fault, listed, quoted
 from svmqp.io.libsvm_data import number_text
 from svmqp.io.reading import Dataset, Schema
 
+#: A column of whole numbers with more values is likelier to hold counts or scores than labels.
+MOST_NUMBERED_CLASSES = 30
+
 
 def against_the_rest(data: Dataset, word: str) -> Dataset:
     """The data with the class that this word names as +1, and the others as −1."""
@@ -20,6 +23,19 @@ def against_the_rest(data: Dataset, word: str) -> Dataset:
     chosen = np.array([_is_label(word, label) for label in classes.tolist()])
     notes = (*data.notes, f"The class {quoted(word)} is +1, and the others are −1.")
     return replace(data, y=np.where(chosen[codes], 1, -1), notes=notes)
+
+
+def has_several_classes(data: Dataset, how: DataOptions) -> bool:
+    """Whether they are plainly classes: no misspelt label, measurement or feature."""
+    classes, counts = np.unique(np.asarray(data.y), return_counts=True)
+    if len(classes) <= 2 or counts.min() < 2:
+        return False
+    if classes.dtype.kind != "O" and (len(classes) > MOST_NUMBERED_CLASSES or (classes % 1).any()):
+        return False
+    schema = data.schema
+    if how.target or not (schema and schema.target) or folded(schema.target.name) in TARGET_NAMES:
+        return True
+    return not 1 < len(_labels_in_first_column(data, schema)) <= len(classes)
 
 
 def require_class(data: Dataset, path: Path, word: str, how: DataOptions) -> None:
@@ -40,14 +56,17 @@ def require_class(data: Dataset, path: Path, word: str, how: DataOptions) -> Non
         raise fault(path, f"has no class {quoted(word)}. It has {shown(classes)}.")
 
 
+def _labels_in_first_column(data: Dataset, schema: Schema) -> list[Any]:
+    """Its values, if they are text or whole numbers."""
+    if (categories := schema.features[0].categories) is not None:
+        return list(categories)
+    values = np.unique((data.X if data.raw is None else data.raw)[:, 0]).tolist()
+    return list(values) if all(map(float.is_integer, values)) else []
+
+
 def _first_column_may_hold(data: Dataset, schema: Schema, word: str, rivals: int) -> bool:
     """Whether it has this class, and looks more like labels than a column of so many values."""
-    if (categories := schema.features[0].categories) is not None:
-        labels: list[Any] = list(categories)
-    else:
-        labels = np.unique((data.X if data.raw is None else data.raw)[:, 0]).tolist()
-        if not all(map(float.is_integer, labels)):
-            return False
+    labels = _labels_in_first_column(data, schema)
     # Under a header, the name of the target is in the output, so a tie goes to the last column.
     fewer = len(labels) < rivals or (len(labels) == rivals and schema.names is None)
     return len(labels) > 1 and fewer and any(_is_label(word, label) for label in labels)

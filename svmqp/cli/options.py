@@ -12,7 +12,7 @@ import typer
 from svmqp.core.errors import InputError
 from svmqp.io.libsvm_options import SVM_TYPES
 from svmqp.io.reading import Reading
-from svmqp.io.settings import FORMULATIONS, KERNELS
+from svmqp.io.settings import FORMULATIONS, KERNELS, WITHOUT_TARGET
 
 #: What else a formulation or a kernel is commonly called.
 ALIASES = {
@@ -30,7 +30,7 @@ def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 
 
 def _hyphenated(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
+    return re.sub(r"(?<=[a-z1])(?=[A-Z])", "-", name).lower()
 
 
 _problem, _data = functools.partial(option, "Problem"), functools.partial(option, "Data file")
@@ -43,7 +43,10 @@ TimeLimit = Annotated[float | None, option("Solving", "SECONDS", "Give up after 
 @dataclass(frozen=True)
 class ProblemOptions:
     formulation: Annotated[
-        str | None, _problem("NAME", f"{_FORMULATIONS}. Default: kernel-dual.")
+        str | None,
+        _problem(
+            "NAME", f"{_FORMULATIONS}. Default: kernel-dual, or weston-watkins for several classes."
+        ),
     ] = None
     kernel: Annotated[str | None, _problem("NAME", f"{', '.join(KERNELS)}. Default: linear.")] = (
         None
@@ -54,6 +57,7 @@ class ProblemOptions:
     budget: Annotated[float | None, _problem("B", "The total slack allowed. Default: 5.")] = None
     epsilon: Annotated[float | None, _problem("E", "The tube's half-width. Default: 0.1.")] = None
     nu: Annotated[float | None, _problem("V", "For the ν forms. Default: 0.5.")] = None
+    quantile: Annotated[float | None, _problem("T", "For quantile-svr. Default: 0.5.")] = None
     gamma: Annotated[float | None, _problem("G", "The kernel's γ. Default: 1 / features.")] = None
     degree: Annotated[int | None, _problem("D", "The polynomial's degree. Default: 3.")] = None
     coef0: Annotated[
@@ -138,7 +142,8 @@ class DataOptions:
         given |= {key: tuple(given[key] or ()) for key in ("drop", "keep", "categorical")}
         if self.separator in ("tab", r"\t"):
             given["separator"] = "\t"
-        needs = {"EpsilonSVR": "numbers", "NuRegression": "numbers", "OneClass": "none"}
+        needs = dict.fromkeys(("EpsilonSVR", "NuRegression", "QuantileSVR", "RankSVM"), "numbers")
+        needs |= dict.fromkeys(WITHOUT_TARGET, "none")
         y = needs.get(settings["formulation"], "labels")
         return Reading(**given, y=y, precomputed=settings.get("kernel") == "precomputed")
 

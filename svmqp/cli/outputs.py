@@ -9,6 +9,8 @@ from pathlib import Path
 from svmqp.cli.options import DataOptions
 from svmqp.core.errors import InputError
 from svmqp.core.files import write_together
+from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem, GeneralSolution
 from svmqp.io.exchange import answer_text
 from svmqp.io.files import fault, quoted
 from svmqp.io.libsvm_prediction import Rows
@@ -65,8 +67,17 @@ class Outputs:
             )
             raise fault(path, complaint, rows.abridged)
 
+    def check_problem(self, problem: Problem | GeneralProblem) -> None:
+        if self.model and isinstance(problem, GeneralProblem):
+            message = f"A LIBSVM model cannot hold the solution of {type(problem).__name__}."
+            raise InputError(f"{message} Use --save-answer.", argument="save_model")
+
     def write(
-        self, solution: Solution, rows: Dataset, test: Dataset | None, index_base: int
+        self,
+        solution: Solution | GeneralSolution,
+        rows: Dataset,
+        test: Dataset | None,
+        index_base: int,
     ) -> list[str]:
         """Write all of the files, or none. Returns notes for the user."""
         contents: dict[Path, str | bytes] = {}
@@ -100,7 +111,7 @@ def _same_file(a: Path, b: Path) -> bool:
     return os.path.realpath(a) == os.path.realpath(b)
 
 
-def _picture(solution: Solution, kind: str) -> bytes:
+def _picture(solution: Solution | GeneralSolution, kind: str) -> bytes:
     from matplotlib.figure import Figure
 
     from svmqp.study.plots import plot_solution

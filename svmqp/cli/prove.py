@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,17 +30,16 @@ def prove(
 
     Example: svmqp prove train.csv --kernel rbf -C 10 --save proof.json
     """
-    from svmqp.analysis.proof import Inseparability, Proof, ProofError, prove_not_separable
+    from svmqp.analysis.proof import ProofError, prove_not_separable
 
     outputs.Outputs(save, None, None, None).check([data], how)
     text, notes = read_text(data), list[str]()
     if inputs.is_json(text):
         problem = inputs.problem_file(text, data, stated, how)
     else:
-        settings = inputs.stated_settings(stated)
-        rows = inputs.load(text, data, settings, how)
+        rows, settings = inputs.training(text, data, stated, how)
         problem, notes = inputs.problem_of(rows, data, settings), list(rows.notes)
-    proof: Proof | Inseparability
+    proof: Any
     try:
         try:
             proof = problem.solve(progress=sys.stderr.isatty()).prove()

@@ -63,8 +63,7 @@ def solve(
         problem = inputs.problem_file(text, data, stated, how)
         rows = Dataset(problem.X, getattr(problem, "y", None), np.zeros(0, dtype=np.intp))
     else:
-        settings = inputs.stated_settings(stated)
-        rows = inputs.load(text, data, settings, how)
+        rows, settings = inputs.training(text, data, stated, how)
         files.check_rows(rows, data)
         problem = inputs.problem_of(rows, data, settings)
         if test is not None:
@@ -78,6 +77,7 @@ def solve(
                 rows = replace(rows, X=widened(problem.X, width))
                 problem = replace(problem, X=rows.X)  # type: ignore[type-var]
 
+    files.check_problem(problem)
     solution = problem.solve(solver, time_limit=time_limit, progress=sys.stderr.isatty())
     notes = files.write(solution, rows, held_out, how.index_base)
     rows = replace(rows, notes=(*summary.cautions(solution), *rows.notes, *notes))

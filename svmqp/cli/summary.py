@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.formulations.classifier import TwoClasses
+from svmqp.formulations.general import GeneralSolution
+from svmqp.formulations.joint import Joint
 from svmqp.formulations.one_class import OneClass
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.regressor import Regressor
+from svmqp.formulations.svdd import SVDD, Ball
 from svmqp.io.files import listed, quoted
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import settings_of
@@ -18,20 +23,23 @@ from svmqp.solution import Solution
 ATTRIBUTES = (
     *("objective", "w", "b", "b_interval", "alpha", "alpha_star", "dual_coef", "support"),
     *("violating", "on_margin", "satisfied", "margin", "beta", "beta0", "slack", "budget"),
-    *("C_interval", "rho", "epsilon"),
+    *("C_interval", "rho", "epsilon", "radius", "route"),
 )
 SHOWN_WEIGHTS = 6
 WIDTH = 96
 
 
-def as_dict(solution: Solution, rows: Dataset, test: Dataset | None) -> dict[str, Any]:
+def as_dict(
+    solution: Solution | GeneralSolution, rows: Dataset, test: Dataset | None
+) -> dict[str, Any]:
     """The solution under its attributes' names. What came from the file is under ``problem``."""
     values = {name: getattr(solution, name, None) for name in ATTRIBUTES}
-    raw = solution.raw
+    if isinstance(solution, Solution):
+        keys = ("solver", "status", "iterations", "time")
+        values["raw"] = {key: getattr(solution.raw, key) for key in keys}
     return {
         **{name: value for name, value in values.items() if value is not None},
         "certificate": {**asdict(solution.certificate), "kkt": solution.certificate.kkt},
-        "raw": {key: getattr(raw, key) for key in ("solver", "status", "iterations", "time")},
         "problem": {
             **_settings(solution.problem),
             "classes": getattr(solution.problem, "classes", None),
@@ -50,18 +58,22 @@ def _settings(problem: Any) -> dict[str, Any]:
     return settings_of(replace(problem, kernel=kernel.kernel)) | {"repair": kernel.method}
 
 
-def cautions(solution: Solution) -> list[str]:
-    caution = isinstance(solution.problem, OneClass) and solution.problem.caution(solution)
+def cautions(solution: Solution | GeneralSolution) -> list[str]:
+    caution = isinstance(solution, Solution) and solution.problem.caution(solution)
     return [caution] if caution else []
 
 
-def scores(solution: Solution, rows: Dataset) -> dict[str, Any]:
+def scores(solution: Solution | GeneralSolution, rows: Dataset) -> dict[str, Any]:
     predicted = solution.predict(rows.X)
     found: dict[str, Any] = {"rows": len(predicted), "predictions": predicted}
-    if isinstance(solution.problem, OneClass):
+    if isinstance(solution.problem, OneClass | SVDD):
         return found | {"outliers": int((predicted < 0).sum())}
-    if rows.y is None:
+    if rows.y is None or getattr(solution.problem, "groups", None) is not None:
         return found
+    if isinstance(solution.problem, RankSVM):
+        from scipy.stats import kendalltau
+
+        return found | {"kendall_tau": float(kendalltau(rows.y, predicted).statistic)}
     if isinstance(solution.problem, Regressor):
         errors = np.abs(predicted - rows.y)
         return found | {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(errors.mean())}
@@ -69,7 +81,7 @@ def scores(solution: Solution, rows: Dataset) -> dict[str, Any]:
     return found | {"correct": correct, "accuracy": correct / len(predicted)}
 
 
-def as_text(solution: Solution, rows: Dataset, test: Dataset | None) -> str:
+def as_text(solution: Solution | GeneralSolution, rows: Dataset, test: Dataset | None) -> str:
     facts = _facts(solution, rows) | {"training": _score_text(scores(solution, rows))}
     notes = list(rows.notes)
     if test is not None:
@@ -80,15 +92,30 @@ def as_text(solution: Solution, rows: Dataset, test: Dataset | None) -> str:
     return "\n".join(lines + [""] * bool(notes) + [_wrapped(note, "  ") for note in notes])
 
 
-def _facts(solution: Solution, rows: Dataset) -> dict[str, str]:
+def _facts(solution: Solution | GeneralSolution, rows: Dataset) -> dict[str, str]:
     problem, certificate, facts = solution.problem, solution.certificate, {}
-    regression = isinstance(problem, Regressor)
-    if hasattr(problem, "classes"):
+    if isinstance(problem, TwoClasses):
         facts["classes"] = "{} is −1, and {} is +1".format(*map(quoted, problem.classes))
+    elif isinstance(problem, Joint):
+        facts["classes"] = listed(map(quoted, problem.classes.tolist()))
     facts["objective"] = f"{solution.objective:.12g}"
     facts["certificate"] = f"gap {certificate.gap:.1e}, KKT residual {certificate.kkt:.1e}"
+    facts["support"] = f"{len(solution.support)} of {len(problem.weights)} rows"
+    if isinstance(solution, Solution):
+        facts |= _margin_facts(solution)
+    elif isinstance(solution, Ball):
+        facts["radius"] = f"{solution.radius:.8g}"
+    elif solution.problem.intercept != "none":
+        facts["b"] = _weights(np.atleast_1d(solution.b), None)
+    if hasattr(solution, "w") and solution.w.ndim == 1:
+        facts["w"] = _weights(solution.w, rows.features)
+    return facts
+
+
+def _margin_facts(solution: Solution) -> dict[str, str]:
+    problem, facts = solution.problem, {}
+    regression = isinstance(problem, Regressor)
     edge, beyond = ("tube's edge", "outside it") if regression else ("margin", "inside or past it")
-    facts["support"] = f"{len(solution.support)} of {len(solution.alpha)} rows"
     facts["rows"] = f"{len(solution.on_margin)} on the {edge}, {len(solution.violating)} {beyond}"
     if regression:
         facts["epsilon"] = f"{getattr(solution, 'epsilon', getattr(problem, 'epsilon', 0)):.8g}"
@@ -99,8 +126,6 @@ def _facts(solution: Solution, rows: Dataset) -> dict[str, str]:
         facts["same as C"] = _span(*solution.C_interval)
     low, high = solution.b_interval
     facts["b"] = f"{solution.b:.8g}" + f"; any b {_span(low, high)} is optimal" * (low != high)
-    if hasattr(solution, "w"):
-        facts["w"] = _weights(solution.w, rows.features)
     return facts
 
 
@@ -119,6 +144,8 @@ def _span(low: float, high: float) -> str:
 def _score_text(found: dict[str, Any]) -> str:
     if "rmse" in found:
         return "RMSE {rmse:.6g}, mean absolute error {mae:.6g}, on {rows} rows".format(**found)
+    if "kendall_tau" in found:
+        return "Kendall's τ {kendall_tau:.4g}, on {rows} rows".format(**found)
     if "outliers" in found:
         return "{outliers} of {rows} rows are outliers".format(**found)
     if "correct" not in found:

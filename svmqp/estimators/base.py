@@ -19,6 +19,7 @@ from svmqp.estimators.normals import Storage
 from svmqp.estimators.parallel import spread
 from svmqp.estimators.parts import Part, Solved, Terms, solve_part
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 from svmqp.kernels.functions import Kernel, Linear, is_built_in
 from svmqp.solution import Solution
 
@@ -64,14 +65,18 @@ class Machine(BaseEstimator):  # type: ignore[misc]
             raise
         return self
 
-    def problems(self, X: Any, y: Any = None, sample_weight: Any = None) -> list[Problem]:
+    def problems(
+        self, X: Any, y: Any = None, sample_weight: Any = None
+    ) -> list[Problem | GeneralProblem]:
         """The problems that ``fit`` solves on this data, in the order of ``solutions_``."""
         blank = clone(self)
         return [part.problem for part in blank._parts(blank._read(X, y, sample_weight))]
 
     # What an estimator must state.
 
-    def _problem(self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel) -> Problem:
+    def _problem(
+        self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel
+    ) -> Problem | GeneralProblem:
         raise NotImplementedError
 
     def _publish(self, data: Training, solved: list[Solved]) -> None:

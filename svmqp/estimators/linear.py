@@ -1,5 +1,6 @@
 """The estimators that solve LIBLINEAR's problems, in which the intercept is penalised."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,10 +14,13 @@ from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.multiclass import Multiclass
 from svmqp.estimators.normals import Storage, outgrow
-from svmqp.estimators.parts import Solved
+from svmqp.estimators.parts import Part, Solved
 from svmqp.estimators.regressors import Regression
 from svmqp.formulations.base import Problem
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.general import GeneralProblem
+from svmqp.formulations.joint import CrammerSinger
+from svmqp.formulations.l1_primal import L1Primal
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 from svmqp.kernels.functions import Kernel
 
@@ -93,8 +97,8 @@ class LinearSVC(Multiclass, LinearMachine):
 
     Parameters
     ----------
-    penalty : {"l2"}
-        The L1 penalty is another problem, and is refused.
+    penalty : {"l2", "l1"}
+        "l1" gives :class:`svmqp.L1Primal`, with exact zeros in ``coef_``. It takes either loss.
     loss : {"squared_hinge", "hinge"}
     C : float
         The price of slack. ``inf`` gives the hard margin.
@@ -102,8 +106,9 @@ class LinearSVC(Multiclass, LinearMachine):
     intercept_scaling : float
         b is the weight of a constant feature of this value, and is penalised like the others.
         For a free intercept, use ``SVC(kernel="linear")``, which runs on the same engine.
-    multi_class : {"ovr", "ovo"}
-        "crammer_singer" is another problem, and is refused.
+    multi_class : {"ovr", "ovo", "crammer_singer"}
+        The last is one problem, :class:`svmqp.CrammerSinger`, whatever ``penalty`` and ``loss``
+        say. For two classes, that is the hinge loss at twice the C.
     class_weight : dict or "balanced", optional
         Multiplies C by class. Against the rest, only the one class's C is multiplied, as in
         LIBLINEAR.
@@ -132,6 +137,8 @@ class LinearSVC(Multiclass, LinearMachine):
     class_weight: Any = None
     n_jobs: int | None = None
 
+    schemes = ("ovr", "ovo", "crammer_singer")
+
     def sparsify(self) -> Self:
         """Store ``coef_`` as a sparse matrix, which saves memory if most of it is 0."""
         self.coef_ = inputs.sparse_output(self._held_coef())
@@ -143,9 +150,43 @@ class LinearSVC(Multiclass, LinearMachine):
         self.coef_ = np.asfortranarray(dense(self._held_coef()))
         return self
 
-    def _problem(self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel) -> Problem:
-        checks.choice(self.penalty, "penalty", ("l2",))
-        return PenalizedPrimal(X, y, sample_weight=weights, **self._settings("hinge"))
+    def _problem(
+        self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel
+    ) -> Problem | GeneralProblem:
+        penalty, settings = (
+            checks.choice(self.penalty, "penalty", ("l2", "l1")),
+            self._settings("hinge"),
+        )
+        if self._is_joint():
+            del settings["loss"]
+            return CrammerSinger(X, y, sample_weight=weights, **settings)
+        if self.multi_class == "crammer_singer":  # in the difference of the two classes' functions
+            C = 2 * checks.number(self.C, "C", above=0, infinite=True)
+            penalty, settings = "l2", settings | {"C": C, "loss": "plain"}
+        formulation = L1Primal if penalty == "l1" else PenalizedPrimal
+        return formulation(X, y, sample_weight=weights, **settings)
+
+    def _is_joint(self) -> bool:
+        return self.multi_class == "crammer_singer" and len(self.classes_) > 2
+
+    def _count(self) -> int:
+        return 1 if self._is_joint() else super()._count()
+
+    def _parts(self, data: Training) -> Iterator[Part]:
+        if not self._is_joint():
+            return super()._parts(data)
+        rows = (data.y >= 0).nonzero()[0]
+        y, factors = self.classes_[data.y[rows]], self.class_weight_[data.y[rows]]
+        return iter([Part(self._on_rows(data, rows, y, factors), rows)])
+
+    def _storage(self, data: Training) -> Storage:
+        return "dense" if self._is_joint() else super()._storage(data)
+
+    def _publish(self, data: Training, solved: list[Solved]) -> None:
+        super()._publish(data, solved)
+        if self._is_joint():
+            self.coef_ = np.asfortranarray(self.coef_[0].T)
+            self.intercept_ = self.intercept_[0] if self.fit_intercept else 0.0
 
     def _rest_weights(self, positive: int) -> Floats:
         return np.where(np.arange(len(self.classes_)) == positive, self.class_weight_, 1.0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.parts import Part
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 from svmqp.kernels.functions import Kernel, Precomputed
 
 
@@ -24,6 +25,8 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
 
     multi_class: str
     class_weight: Any
+    #: The values that ``multi_class`` may have.
+    schemes: ClassVar[tuple[str, ...]] = ("ovo", "ovr")
 
     def decision_function(self, X: Any) -> Floats:
         """f for two classes, and otherwise one score for each class.
@@ -77,7 +80,7 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
         return k * (k - 1) // 2 if self._by_pairs else k
 
     def _target(self, y: Any, n: int, weights: Floats | None) -> Ints:
-        scheme = checks.choice(self.multi_class, "multi_class", ("ovo", "ovr"))
+        scheme = checks.choice(self.multi_class, "multi_class", self.schemes)
         labels = inputs.class_labels(inputs.target(y, n), weights, self.class_weight)
         self.classes_, self.class_weight_ = labels.classes, labels.class_weight
         self._by_pairs = scheme == "ovo" or len(self.classes_) == 2
@@ -113,7 +116,9 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
         """The classes' weights in the problem of one class against the rest."""
         return self.class_weight_
 
-    def _on_rows(self, data: Training, rows: Ints, y: Any, factors: Floats) -> Problem:
+    def _on_rows(
+        self, data: Training, rows: Ints, y: Any, factors: Floats
+    ) -> Problem | GeneralProblem:
         X, weights = data.X, data.weights
         if len(rows) < X.shape[0]:
             X = seal(X[np.ix_(rows, rows)] if type(data.kernel) is Precomputed else X[rows])
@@ -124,6 +129,6 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
 
     def _reweighted(
         self, X: Matrix, y: Any, weights: Floats | None, factors: Floats, kernel: Kernel
-    ) -> Problem:
+    ) -> Problem | GeneralProblem:
         """The problem with each row's C multiplied by its class's weight."""
         return self._problem(X, y, factors if weights is None else factors * weights, kernel)

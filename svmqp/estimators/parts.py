@@ -1,5 +1,6 @@
 """One of a model's problems, and the little that is kept of its solution."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,11 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.certificate import Certificate
-from svmqp.core.arrays import EPS, Floats, Ints, Sparse, dense, largest, squared_norms
+from svmqp.core.arrays import EPS, Floats, Ints, Sparse, dense, largest, norm, squared_norms
 from svmqp.core.errors import SVMQPError
 from svmqp.core.monitor import Deadline, until
 from svmqp.estimators.normals import Combination, Storage, narrowed
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.kernels.decision import DecisionFunction
 from svmqp.kernels.functions import RBF, Linear, Polynomial
@@ -34,11 +36,12 @@ class FittedSolution:
     objective : float
         The optimal primal value.
     margin : float
-        M, the distance from the boundary to the margin.
+        M, the distance from the boundary to the margin. NaN in Crammer and Singer's problem, where
+        ``w`` has a column and ``b`` an entry for each class.
     b : float
         The intercept, before ``scale``.
     b_interval : tuple of float
-        The lowest and the highest optimal b.
+        The lowest and the highest optimal b. Under the L1 penalty, just the one that was found.
     w : ndarray or None
         None unless the kernel is linear.
     support : ndarray or None
@@ -78,11 +81,14 @@ class FittedSolution:
 class Part:
     """A problem on some of the caller's rows."""
 
-    problem: Problem
+    problem: Problem | GeneralProblem
     rows: Ints
     sign: float = 1.0
     #: Which classes it separates, where the model has several problems.
     title: str = ""
+
+    def describe(self) -> str:
+        return self.problem.describe() + f" for {self.title}" * bool(self.title)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +120,8 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
     problem = part.problem
     try:
         with until(terms.deadline):
+            if isinstance(problem, GeneralProblem):
+                return _solve_general(problem, part, terms)
             solution = problem.solve(start=start, tol=terms.tol)
     except SVMQPError as error:
         if part.title:
@@ -131,7 +139,7 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
         stored = None if implied and not delicate else Combination.of(w)
         function = narrowed(function) if delicate else function
     kept = FittedSolution(
-        problem.describe() + f" for {part.title}" * bool(part.title),
+        part.describe(),
         solution.certificate,
         solution.objective,
         solution.margin,
@@ -150,6 +158,25 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
         (solution, part.rows) if terms.keep_whole else None,
         problem.caution(solution),
     )
+
+
+def _solve_general(problem: GeneralProblem, part: Part, terms: Terms) -> Solved:
+    """A linear problem of ``LinearSVC`` that has no warm start, and one b for each w."""
+    solution = problem.solve(tol=terms.tol)
+    w, b, support = solution.w, solution.b, solution.support
+    kept = FittedSolution(
+        part.describe(),
+        solution.certificate,
+        solution.objective,
+        math.nan if w.ndim > 1 else 1 / norm(w) if w.any() else math.inf,
+        b,
+        (b, b),
+        w if terms.storage == "dense" else Combination.of(w),
+        part.rows[support],
+        solution.dual_coef[support],
+        part.sign,
+    )
+    return Solved(kept, 1, 0.0, None, None, "")
 
 
 def _summands(problem: Problem, u: Floats, w: Floats | None) -> float:

@@ -161,11 +161,6 @@ class Problem(Stated):
     def sides(self) -> Floats:
         return self.margins.slope
 
-    @property
-    def bias(self) -> float:
-        """The constant feature that stands for a penalised intercept, or 0."""
-        return self.intercept_scaling if self.intercept == "penalised" else 0.0
-
     def space(self) -> Space:
         """The rows in feature space. Raises if the kernel makes the problem non-convex."""
         return self.reduction.space()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from svmqp.certificate import DEFAULT_TOL
 from svmqp.core.arrays import Floats, Ints, freeze
 from svmqp.core.errors import InputError
+from svmqp.core.printing import printable
 from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.stated import Stated
 from svmqp.qp import QP
@@ -66,6 +67,14 @@ class GeneralSolution(ProgramSolution):
         """The caller's labels for classes, and the scores f for a ranking."""
         return np.asarray(self.problem.label(self.decision_function(X)))
 
+    def keywords(self) -> dict[str, Any]:
+        """This optimum as the keywords of :func:`svmqp.audit`."""
+        w = {"w": self.w} if hasattr(self, "w") else {}
+        return {"alpha": self.alpha, **w} | (
+            {} if self.problem.intercept == "none" else {"b": self.b}
+        )
+
+    @printable
     def __str__(self) -> str:
         return f"Solution of {self.problem.describe()}\n\n{super().__str__()}"
 
@@ -105,15 +114,17 @@ class GeneralProblem(Stated):
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in vars(self).items() if name != "declared"}
 
+    def answer_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The terms that a solution has beside the declaration's names."""
+        return {"dual_coef": (self.n,), "w": self.X.shape[1:], "b": ()}
+
     def by_name(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        """An answer in the terms of a solution, under the names of the declaration."""
+        """An answer in those terms and shapes, under the names of the declaration."""
         named = dict(answer)
         if "dual_coef" in named:
             if "alpha" in named:
                 raise InputError("Give alpha or dual_coef, not both.", argument="dual_coef")
-            named["alpha"] = self.multipliers(np.asarray(named.pop("dual_coef"), dtype=float))
-        if "b" not in self.declared.form.variables and not np.any(named.get("b", 0.0)):
-            named.pop("b", None)
+            named["alpha"] = self.multipliers(named.pop("dual_coef"))
         return named
 
     def multipliers(self, dual_coef: Floats) -> Floats:

@@ -72,6 +72,9 @@ class Joint(GeneralProblem):
     def label(self, f: Floats) -> NDArray[Any]:
         return np.asarray(self.classes[f.argmax(axis=1)])
 
+    def answer_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: (*x, len(self.classes)) for name, x in super().answer_shapes().items()}
+
     def multipliers(self, dual_coef: Floats) -> Floats:
         return -np.take_along_axis(dual_coef, self.rivals, axis=1)
 

@@ -115,7 +115,7 @@ class L1Primal(TwoClasses, GeneralProblem):
         named = dict(answer)
         for name in ("w", "b") if self.intercept == "penalised" else ("w",):
             if name in named:
-                value = np.asarray(named.pop(name), dtype=float)
+                value = named.pop(name)
                 named |= {f"{name}_plus": value.clip(0), f"{name}_minus": (-value).clip(0)}
         return super().by_name(named)
 

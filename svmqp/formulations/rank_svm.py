@@ -59,6 +59,8 @@ class RankSVM(GeneralProblem):
     kernel: Kernel = Linear()
     groups: Any = None
 
+    intercept = "none"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         y, codes = checks.vector(self.y, "y", self.n), np.zeros(self.n, dtype=np.intp)

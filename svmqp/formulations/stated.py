@@ -113,6 +113,11 @@ class Stated(Frozen, ABC):
         """X, which a function need not check or copy again."""
         return OwnRows(self.X, self.feature_names)
 
+    @property
+    def bias(self) -> float:
+        """The constant feature that stands for a penalised intercept, or 0."""
+        return self.intercept_scaling if self.intercept == "penalised" else 0.0
+
     def statement(self) -> Derivation:
         """The problem in the book's symbols."""
         program = self.program()

@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from svmqp.certificate import DEFAULT_TOL
 from svmqp.core import checks
-from svmqp.core.arrays import EPS, Floats, Matrix, column_offsets, dense, shifted, squared_norms
+from svmqp.core.arrays import (
+    EPS,
+    Floats,
+    Matrix,
+    column_offsets,
+    dense,
+    equal,
+    shifted,
+    squared_norms,
+)
 from svmqp.core.columns import in_order
 from svmqp.core.errors import InputError
 from svmqp.core.threads import chunks
@@ -51,12 +60,6 @@ class Ball(GeneralSolution):
         w, support = self.functions["w"], self.support
         return float(self.dual_coef[support] @ w(w.X[support]))
 
-    @cached_property
-    def fitted(self) -> Floats:
-        """f on the problem's own rows."""
-        X, precomputed = self.problem.X, type(self.problem.kernel) is Precomputed
-        return self.decision_function(X, X.diagonal() if precomputed else None)
-
     def decision_function(self, X: Any, diagonal: Any = None) -> Floats:
         """f on new rows. A precomputed kernel needs their k(x, x) too, as ``diagonal``."""
         problem = self.problem
@@ -67,11 +70,13 @@ class Ball(GeneralSolution):
             else checks.matrix(X, columns=problem.X.shape[1])
         )
         rows = shifted(rows, problem.origin)
-        if (diagonal is None) == (type(problem.kernel) is Precomputed):
-            message = "diagonal, the new rows' k(x, x), is needed just for a precomputed kernel."
-            raise InputError(message, argument="diagonal")
-        if diagonal is None:
+        if type(problem.kernel) is not Precomputed:
             diagonal = _diagonal(problem.kernel, rows)
+        elif diagonal is None:
+            if not equal(dense(rows), problem.X):
+                message = "With a precomputed kernel, pass each new row's k(x, x) as diagonal."
+                raise InputError(message, argument="diagonal")
+            diagonal = problem.X.diagonal()
         own = checks.vector(diagonal, "diagonal", rows.shape[0])
         return np.asarray(self["theta"] + 2 * self.functions["w"](rows) - own)
 
@@ -79,6 +84,9 @@ class Ball(GeneralSolution):
         """−1 outside the ball, and otherwise 1. Rounding puts no row of the sphere outside."""
         tie = DEFAULT_TOL * self.radius**2 + 64 * EPS * self._centre_squared
         return np.asarray(self.problem.label(self.decision_function(X, diagonal) + tie))
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | {"radius": self.radius}
 
     def _facts(self) -> list[tuple[str, str]]:
         objective, *rest = super()._facts()
@@ -119,6 +127,7 @@ class SVDD(GeneralProblem):
     kernel: Kernel = Linear()
     sample_weight: Any = None
 
+    intercept = "none"
     solution_type = Ball
 
     def __post_init__(self) -> None:
@@ -148,11 +157,25 @@ class SVDD(GeneralProblem):
     def label(self, f: Floats) -> NDArray[Any]:
         return np.where(f < 0, -1, 1)
 
+    def answer_shapes(self) -> dict[str, tuple[int, ...]]:
+        return super().answer_shapes() | {"alpha": (self.n,), "radius": ()}
+
     def by_name(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        named = super().by_name(answer)
-        if "w" in named and np.shape(named["w"]) == self.origin.shape:
+        named, linear = super().by_name(answer), type(self.kernel) is Linear
+        if "w" in named and linear:
             named["w"] = named["w"] - self.origin
+        if "radius" in named and named.keys() & {"w", "alpha"}:
+            radius = named.pop("radius")
+            named["theta"] = radius * abs(radius) - self._centre_squared(named)
         return named
+
+    def _centre_squared(self, named: Mapping[str, Any]) -> float:
+        if "w" in named:
+            return float(named["w"] @ named["w"])
+        X, alpha = shifted(self.X, self.origin), named["alpha"]
+        if type(self.kernel) is Precomputed:
+            return float(alpha @ X @ alpha)
+        return float(alpha @ Tiling(self.kernel).apply(X, alpha, X))
 
     def multipliers(self, dual_coef: Floats) -> Floats:
         return dual_coef

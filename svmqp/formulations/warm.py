@@ -28,11 +28,11 @@ def starting_point(problem: Formulation, start: Any) -> tuple[Floats | None, flo
         raise InputError(message, argument="start")
     source = _matching_rows(problem, old)
     alpha = start.point.alpha[:, source] * (source >= 0)
-    level, before = float(alpha.max()), old.margins.prices(start.point.level)[source]
+    level, before = float(alpha.max()), old.margins.prices(start.point.level)[:, source]
     after = problem.margins.prices(level)
     # Keep each multiplier's share of its cap, so that those at the bound stay there.
     scaled = np.isfinite(before + after) & (before > 0) & (alpha >= before).any()
-    alpha[:, scaled] = alpha[:, scaled] / before[scaled] * after[scaled]
+    alpha[scaled] = alpha[scaled] / before[scaled] * after[scaled]
     return problem.reduction.to_variables(alpha), level
 
 

@@ -14,9 +14,10 @@ import scipy.sparse as sp
 from svmqp.core.arrays import Floats, Matrix, dense, is_sparse
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem, GeneralSolution
 from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
 from svmqp.io.libsvm_data import require_width
-from svmqp.io.settings import build_problem, file_targets, settings_of
+from svmqp.io.settings import WITHOUT_TARGET, build_problem, file_targets, settings_of
 from svmqp.solution import Solution
 
 PROBLEM, ANSWER = "svmqp-problem", "svmqp-answer"
@@ -24,9 +25,11 @@ PROBLEM, ANSWER = "svmqp-problem", "svmqp-answer"
 VERSIONS = {PROBLEM: 1, ANSWER: 2}
 #: The keys of an answer that hold a list of numbers, and those that hold one.
 VECTORS = ("alpha", "alpha_star", "dual_coef", "w", "support", "f", "beta")
-NUMBERS = ("b", "beta0", "margin")
+NUMBERS = ("b", "beta0", "margin", "radius")
+#: With several classes these have one more dimension.
+BY_CLASS = ("alpha", "dual_coef", "w", "b")
 ANSWER_KEYS = (*VECTORS, *NUMBERS, "support_vectors")
-#: An answer with only these keys is written in version 1, which more programs can read.
+#: One function in these keys alone is written in version 1, which more programs can read.
 FIRST_KEYS = {"alpha", "alpha_star", "dual_coef", "w", "b"}
 
 
@@ -56,7 +59,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def write_problem(path: FilePath, problem: Problem) -> None:
+def write_problem(path: FilePath, problem: Problem | GeneralProblem) -> None:
     """Write a problem file, with two classes as −1 and +1 and every number exact."""
     contents = {**settings_of(problem), "X": _matrix(problem.X), "y": file_targets(problem)}
     heading = {"format": PROBLEM, "version": VERSIONS[PROBLEM]}
@@ -70,16 +73,16 @@ def _matrix(X: Any) -> Any:
     return {"shape": X.shape, "indptr": X.indptr, "indices": X.indices, "data": X.data}
 
 
-def read_problem(path: FilePath) -> Problem:
+def read_problem(path: FilePath) -> Problem | GeneralProblem:
     """The problem in a problem file."""
     return parse_problem(read_text(path), path)
 
 
-def parse_problem(text: str, path: FilePath) -> Problem:
+def parse_problem(text: str, path: FilePath) -> Problem | GeneralProblem:
     """As :func:`read_problem`, from the file's text."""
     settings = _contents(text, path, PROBLEM)
     X, y = settings.pop("X", None), settings.pop("y", None)
-    if X is None or (y is None and settings.get("formulation") != "OneClass"):
+    if X is None or (y is None and settings.get("formulation") not in WITHOUT_TARGET):
         raise fault(path, f'has no "{"X" if X is None else "y"}".')
     if "class_weight" in settings:
         raise fault(path, 'has "class_weight". Give each row its "sample_weight".')
@@ -87,7 +90,7 @@ def parse_problem(text: str, path: FilePath) -> Problem:
         settings["C"] = math.inf
     X = _sparse(X, "X", path) if isinstance(X, dict) else X
     try:
-        return build_problem(X, y, settings)
+        return build_problem(X, y, settings)  # type: ignore[no-any-return]
     except (InputError, OverflowError) as error:
         raise fault(path, f"states no usable problem: {error}") from None
 
@@ -107,22 +110,25 @@ def _sparse(parts: dict[str, Any], name: str, path: FilePath) -> Matrix:
     return X
 
 
-def answer_of(solution: Solution) -> dict[str, Any]:
+def answer_of(solution: Solution | GeneralSolution) -> dict[str, Any]:
     """A solution as the keywords of :func:`svmqp.audit`."""
+    if isinstance(solution, GeneralSolution):
+        return solution.keywords()
     # With large features, w keeps digits that no float64 multipliers can.
     w = {"w": solution.w} if hasattr(solution, "w") else {}
     return {"dual_coef": solution.dual_coef, **w, "b": solution.b}
 
 
-def write_answer(path: FilePath, answer: Solution | Mapping[str, Any]) -> None:
+def write_answer(path: FilePath, answer: Solution | GeneralSolution | Mapping[str, Any]) -> None:
     """Write an answer file, from a solution or from the keywords of :func:`svmqp.audit`."""
     write_atomically(path, answer_text(answer))
 
 
-def answer_text(answer: Solution | Mapping[str, Any]) -> str:
-    keywords = answer_of(answer) if isinstance(answer, Solution) else answer
+def answer_text(answer: Solution | GeneralSolution | Mapping[str, Any]) -> str:
+    keywords = answer_of(answer) if isinstance(answer, Solution | GeneralSolution) else answer
     given = {key: _entry(key, value) for key, value in keywords.items() if value is not None}
-    version = 1 if given.keys() <= FIRST_KEYS else VERSIONS[ANSWER]
+    flat = all(np.ndim(given[key]) == (key != "b") for key in given.keys() & BY_CLASS)
+    version = 1 if flat and given.keys() <= FIRST_KEYS else VERSIONS[ANSWER]
     return to_json({"format": ANSWER, "version": version, **given}) + "\n"
 
 
@@ -150,8 +156,12 @@ def parse_answer(text: str, path: FilePath) -> dict[str, Any]:
         if key not in ANSWER_KEYS:
             known = ", ".join(ANSWER_KEYS)
             raise fault(path, f"has the unknown key {quoted(key)}. An answer has some of {known}.")
-        if key in NUMBERS:
+        if key == "b" and isinstance(value, list):
+            answer[key] = _list(value, key, path)
+        elif key in NUMBERS:
             answer[key] = _number(value, f'"{key}"', path)
+        elif key in BY_CLASS and isinstance(value, list) and value and isinstance(value[0], list):
+            answer[key] = _rows(value, key, path)
         elif value is not None:
             answer[key] = (_list if key in VECTORS else _rows)(value, key, path)
     if not answer.keys() & {"alpha", "dual_coef", "w", "beta", "f"}:

@@ -16,8 +16,6 @@ UNSUPPORTED = {
     "L2R_LR": "logistic regression",
     "L2R_LR_DUAL": "logistic regression",
     "L1R_LR": "logistic regression with an L1 penalty",
-    "L1R_L2LOSS_SVC": "an SVM with an L1 penalty",
-    "MCSVM_CS": "Crammer and Singer's joint multiclass SVM",
 }
 
 
@@ -33,7 +31,8 @@ class LiblinearModel:
         The classes, in the file's order. Empty in regression and for one class.
     w : ndarray of shape (functions, features)
     b : ndarray of shape (functions,)
-        Function i is positive for label i against the rest. Two classes have only the first.
+        Function i is positive for label i against the rest. Two classes have only the first,
+        except in Crammer and Singer's problem.
     """
 
     settings: dict[str, Any]
@@ -57,16 +56,16 @@ def parse_liblinear_model(text: str, path: FilePath) -> LiblinearModel:
         raise fault(
             path,
             f"has the solver_type {quoted(solver)}, which is {UNSUPPORTED.get(solver, 'unknown')}. "
-            f"svmqp audits an L2 penalty with a hinge-type loss: -s {usable}.",
+            f"svmqp audits those with a hinge-type loss: -s {usable}.",
         )
     settings = liblinear_solver(numbers[solver])
     (k,), (features,) = header.integers("nr_class", least=1), header.integers("nr_feature")
     if k == 1:
         raise fault(path, "has nr_class 1, which leaves no problem to audit.")
-    labels = header.labels(k) if settings["formulation"] == "PenalizedPrimal" else ()
+    labels = () if settings["formulation"] in ("EpsilonSVR", "OneClass") else header.labels(k)
     bias = header.numbers("bias").item()
 
-    functions = len(labels) if len(labels) > 2 else 1
+    functions = len(labels) if len(labels) > 2 or solver == "MCSVM_CS" else 1
     pairs, weights, _ = parse_rows(header.body, header.body_line, path, 1, leading=functions)
     if len(weights) != features + (bias >= 0) or pairs.nnz:
         expected = f"its nr_feature and bias call for {features + (bias >= 0)} of plain numbers"

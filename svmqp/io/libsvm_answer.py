@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
+from svmqp.formulations.stated import Stated
 from svmqp.io.files import FilePath, fault
 from svmqp.io.libsvm_model import LibsvmModel, Machine, read_libsvm_model
 from svmqp.io.support_vectors import matched, placed
@@ -54,7 +55,7 @@ def machine_factor(problem: Problem, machine: Machine) -> float:
     return sign
 
 
-def orientation(problem: Problem, labels: tuple[int, ...]) -> float:
+def orientation(problem: Stated, labels: tuple[int, ...]) -> float:
     """+1 if the first of a model's labels is the problem's class +1, and −1 if the second is."""
     classes = getattr(problem, "classes", np.zeros(0)).tolist()
     if sorted(labels) != classes and not (classes and sorted(labels) == [-1, 1]):

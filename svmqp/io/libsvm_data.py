@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, Sparse, dense
 from svmqp.core.errors import TooLargeError
-from svmqp.formulations.base import Problem
+from svmqp.formulations.stated import Stated
 from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
 from svmqp.io.settings import file_targets
 from svmqp.kernels.functions import Precomputed
@@ -124,7 +124,7 @@ def write_libsvm_data(path: FilePath, X: Any, y: Any, *, precomputed: bool = Fal
     write_atomically(path, "".join(f"{y}{row}\n" for y, row in zip(labels, rows, strict=True)))
 
 
-def write_libsvm_problem(path: FilePath, problem: Problem) -> None:
+def write_libsvm_problem(path: FilePath, problem: Stated) -> None:
     """Write a problem's data for ``svm-train``, with two classes as −1 and +1."""
     precomputed = type(problem.kernel) is Precomputed
     write_libsvm_data(path, problem.X, file_targets(problem), precomputed=precomputed)

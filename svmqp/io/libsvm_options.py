@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.errors import InputError
-from svmqp.formulations.base import Problem
+from svmqp.formulations.stated import Stated
 from svmqp.io.libsvm_data import number_text
-from svmqp.io.settings import KERNELS, SOFT_MARGIN, applicable, settings_of
+from svmqp.io.settings import KERNELS, SOFT_MARGIN, applicable, file_targets, settings_of
 
 #: In the order of ``-s``, by their names in a model file.
 SVM_TYPES = {
@@ -27,6 +27,8 @@ LIBLINEAR_SOLVERS = {
     1: ("L2R_L2LOSS_SVC_DUAL", "PenalizedPrimal", "squared"),
     2: ("L2R_L2LOSS_SVC", "PenalizedPrimal", "squared"),
     3: ("L2R_L1LOSS_SVC_DUAL", "PenalizedPrimal", "plain"),
+    4: ("MCSVM_CS", "CrammerSinger", None),
+    5: ("L1R_L2LOSS_SVC", "L1Primal", "squared"),
     11: ("L2R_L2LOSS_SVR", "EpsilonSVR", "squared"),
     12: ("L2R_L2LOSS_SVR_DUAL", "EpsilonSVR", "squared"),
     13: ("L2R_L1LOSS_SVR_DUAL", "EpsilonSVR", "plain"),
@@ -86,7 +88,7 @@ def effective(options: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[s
     Both programs pass over the others, such as ``-g`` with a linear kernel or ``-w`` with ν.
     """
     known = applicable(settings)
-    if settings["formulation"] not in SOFT_MARGIN:
+    if settings["formulation"] not in (*SOFT_MARGIN, "CrammerSinger", "L1Primal"):
         known.discard("class_weight")
     return {name: value for name, value in options.items() if name in known}
 
@@ -138,7 +140,7 @@ def _parse(
     return settings
 
 
-def libsvm_options(problem: Problem) -> list[str]:
+def libsvm_options(problem: Stated) -> list[str]:
     """The arguments that make ``svm-train`` solve this problem.
 
     They go with the data from :func:`write_libsvm_problem`. A problem that LIBSVM cannot state
@@ -168,7 +170,7 @@ def libsvm_options(problem: Problem) -> list[str]:
     }
     if (problem.weights != 1).any():
         for sign in (1, -1):
-            weights = np.unique(problem.weights[problem.sides[0] == sign])
+            weights = np.unique(problem.weights[file_targets(problem) == sign])
             if formulation != "KernelDual" or len(weights) > 1:
                 raise _beyond_libsvm("weights, except one for each class of a C-SVC")
             options[f"-w{sign}"] = weights[0]

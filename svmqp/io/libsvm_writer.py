@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.core.arrays import Ints
 from svmqp.core.errors import InputError
+from svmqp.formulations.general import GeneralSolution
 from svmqp.io.files import FilePath, quoted, write_atomically
 from svmqp.io.libsvm_data import number_text, sparse_lines
 from svmqp.io.libsvm_options import SVM_TYPES
@@ -34,7 +35,10 @@ def write_libsvm_model(path: FilePath, solution: Solution, *, index_base: int = 
 
 
 def libsvm_model_text(
-    solution: Solution, files: Sequence[Rows], index_base: int, serials: Ints | None = None
+    solution: Solution | GeneralSolution,
+    files: Sequence[Rows],
+    index_base: int,
+    serials: Ints | None = None,
 ) -> str:
     """A model that agrees with the solution on the rows of these files.
 
@@ -42,7 +46,11 @@ def libsvm_model_text(
     """
     problem: Any = solution.problem
     settings = settings_of(problem)
-    svm_type = {name: key for key, name in SVM_TYPES.items()}.get(settings["formulation"], "c_svc")
+    if not isinstance(solution, Solution):
+        message = f"A LIBSVM model cannot hold the solution of {settings['formulation']}."
+        raise InputError(message, argument="solution")
+    kinds = {name: key for key, name in SVM_TYPES.items()} | {"QuantileSVR": "epsilon_svr"}
+    svm_type = kinds.get(settings["formulation"], "c_svc")
     height = solution.rho if svm_type == "nu_svc" else 1.0  # LIBSVM stores f/ρ
     rows, classes = solution.support, []
     if svm_type.endswith("svc"):

@@ -10,16 +10,21 @@ import numpy as np
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
-from svmqp.formulations.base import Problem
-from svmqp.formulations.classifier import Classifier
+from svmqp.formulations.classifier import TwoClasses
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.joint import CrammerSinger, Joint, WestonWatkins
 from svmqp.formulations.kernel_dual import KernelDual
+from svmqp.formulations.l1_primal import L1Primal
 from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.nu_regression import NuRegression
 from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.penalized_primal import PenalizedPrimal
+from svmqp.formulations.quantile_svr import QuantileSVR
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.slack_budget import SlackBudget
+from svmqp.formulations.stated import Stated
+from svmqp.formulations.svdd import SVDD
 from svmqp.kernels.functions import RBF, Linear, Polynomial, Precomputed, Sigmoid
 
 FORMULATIONS: dict[str, Any] = {
@@ -33,6 +38,12 @@ FORMULATIONS: dict[str, Any] = {
         NuClassification,
         NuRegression,
         OneClass,
+        QuantileSVR,
+        CrammerSinger,
+        WestonWatkins,
+        L1Primal,
+        SVDD,
+        RankSVM,
     )
 }
 #: In the order of LIBSVM's ``-t``, and under the names in its model files.
@@ -44,6 +55,7 @@ KERNELS: dict[str, Any] = {
     "precomputed": Precomputed,
 }
 KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
+WITHOUT_TARGET = ("OneClass", "SVDD")
 #: Two statements of one problem.
 SOFT_MARGIN = {"PenalizedPrimal", "KernelDual"}
 #: Older versions of LIBSVM write a kernel's parameters with six digits.
@@ -60,16 +72,16 @@ def applicable(settings: Mapping[str, Any]) -> set[str]:
     formulation = checks.choice(settings.get("formulation"), "formulation", list(FORMULATIONS))
     kernel = checks.choice(settings.get("kernel", "linear"), "kernel", list(KERNELS))
     names = {"formulation", *parameters(FORMULATIONS[formulation]), *parameters(KERNELS[kernel])}
-    if "sample_weight" in names and issubclass(FORMULATIONS[formulation], Classifier):
+    if "sample_weight" in names and issubclass(FORMULATIONS[formulation], TwoClasses | Joint):
         names.add("class_weight")
     return names | {"kernel"} if kernel == "linear" else names
 
 
-def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Problem:
+def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Any:
     """The problem with these settings. One that does not apply is an error.
 
     ``gamma`` and ``degree`` default to LIBSVM's, 1 / columns and 3. The others default as in the
-    classes. ``class_weight`` maps labels to weights. ``y`` is not used by ``OneClass``.
+    classes. ``class_weight`` maps labels to weights. ``y`` is not used by ``OneClass`` or ``SVDD``.
 
     Examples
     --------
@@ -93,8 +105,8 @@ def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Problem:
         X = checks.matrix(X)
         given = {"gamma": 1 / X.shape[1], "degree": 3, **given}
     given["kernel"] = _construct(KERNELS[name], given)
-    problem: Problem = _construct(kind, given, X, *([] if kind is OneClass else [y]))
-    return problem
+    data = [X] if kind.__name__ in WITHOUT_TARGET else [X, y]
+    return _construct(kind, given, *data)
 
 
 def class_weights(y: Any, class_weight: Mapping[Any, float]) -> Floats:
@@ -121,22 +133,27 @@ def _construct(kind: Any, given: Mapping[str, Any], *data: Any) -> Any:
     return kind(*data, **{name: given[name] for name in parameters(kind) if name in given})
 
 
-def settings_of(problem: Problem) -> dict[str, Any]:
+def settings_of(problem: Stated) -> dict[str, Any]:
     """Every setting of a problem, such that :func:`build_problem` gives it back."""
     names = {kind: name for name, kind in KERNELS.items()}
     if type(problem.kernel) not in names or type(problem) not in FORMULATIONS.values():
         message = f"Only built-in formulations and kernels can go in a file, not {problem!r}."
         raise InputError(message, argument="problem")
+    own = {name: getattr(problem, name) for name in parameters(problem)}
+    if own.get("groups") is not None:
+        own["groups"] = np.unique(own["groups"], return_inverse=True)[1]
     return {
         "formulation": type(problem).__name__,
-        **{name: getattr(problem, name) for name in parameters(problem)},
+        **own,
         "kernel": names[type(problem.kernel)],
         **{name: getattr(problem.kernel, name) for name in parameters(problem.kernel)},
     }
 
 
 def file_targets(problem: Any) -> Any:
-    """y as other programs get it: −1 and +1 for two classes, and 1 for ``OneClass``."""
+    """y as other programs get it: −1 and +1, or 0, 1, 2, … in a joint problem; 1 if it has none."""
+    if isinstance(problem, Joint):
+        return problem.codes
     if hasattr(problem, "signs"):
         return problem.signs.astype(int)
     return getattr(problem, "y", np.ones(problem.n, dtype=int))

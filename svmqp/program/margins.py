@@ -131,9 +131,9 @@ class Margins(Frozen):
         return freeze(total.reshape(self.slope.shape))  # type: ignore[no-any-return]
 
     def prices(self, level: float = 0.0) -> Floats:
-        """The price of each row's slack or of its square, in the first constraint."""
-        soft, cap = self.softness[0], self.bounds(level)[1][0]
-        return np.divide(0.5, soft, out=cap.copy(), where=soft > 0)  # type: ignore[no-any-return]
+        """The price of each constraint's slack or of its square."""
+        soft, cap = self.softness, self.bounds(level)[1]
+        return np.divide(0.5, soft, out=cap.copy(), where=soft > 0)
 
     def shortfall(self, f: Floats, level: float) -> Floats:
         """How far each constraint is from holding without slack, given f = w(x) + b."""

@@ -31,25 +31,26 @@ class Case:
     ----------
     name : str
     problem : Problem
-        In the corpus, classes are −1 and +1, and C is finite.
+        In the corpus, classes are −1 and +1, or 0, 1, 2, … in a joint problem. C is finite.
     difficulty : {"easy", "medium", "hard"}
         Easy cases are ordinary. Medium ones are degenerate or oddly scaled, which tests a solver's
         logic. Hard ones are ill-conditioned, which tests its arithmetic and its convergence.
     """
 
     name: str
-    problem: svmqp.Problem
+    problem: svmqp.Problem | svmqp.GeneralProblem
     difficulty: str = "easy"
 
     @cached_property
-    def solution(self) -> svmqp.Solution:
+    def solution(self) -> Any:
         """The certified optimum, against which answers are audited."""
         return self.problem.solve()
 
     @cached_property
     def proof(self) -> "Proof":
         """Rigorous bounds on that optimum. Every case of the corpus but the large has them."""
-        return self.solution.prove()
+        proof: Proof = self.solution.prove()
+        return proof
 
     @cached_property
     def tags(self) -> tuple[str, ...]:
@@ -60,7 +61,7 @@ class Case:
         """Whether the case has this tag."""
         if checks.choice(tag, "tag", TAGS) in OF_PROBLEM:
             return bool(OF_PROBLEM[tag](self.problem))
-        return bool(OF_OPTIMUM[tag](self.solution))
+        return isinstance(self.problem, svmqp.Problem) and bool(OF_OPTIMUM[tag](self.solution))
 
 
 @cache

@@ -23,7 +23,7 @@ from svmqp.testing.samples import (
     with_row,
 )
 
-Entries = Iterator[tuple[str, str, Problem]]
+Entries = Iterator[tuple[str, str, Problem | svmqp.GeneralProblem]]
 
 APART, OVERLAP = blobs(24, 2, 6.0), blobs(30, 2, 2.0, seed=1)
 FIVE, WIDE = blobs(40, 5, 2.0, seed=2), blobs(12, 40, 3.0, seed=3)

@@ -8,9 +8,9 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
-from svmqp import Problem
 from svmqp.core import checks
 from svmqp.core.errors import InputError, SVMQPError
+from svmqp.formulations.stated import Stated
 from svmqp.testing import processes
 from svmqp.testing.protocols import KNOWN_PROGRAMS, PROTOCOLS
 from svmqp.testing.running import UnreadableAnswer
@@ -88,7 +88,7 @@ class Command:
         """The limits on the corpus that go with the protocol."""
         return PROTOCOLS[str(self.protocol)].supports
 
-    def __call__(self, problem: Problem) -> dict[str, Any]:
+    def __call__(self, problem: Stated) -> dict[str, Any]:
         protocol = PROTOCOLS[str(self.protocol)]
         with tempfile.TemporaryDirectory(prefix="svmqp-", ignore_cleanup_errors=True) as folder:
             given, wanted = (Path(folder) / name for name in protocol.files)

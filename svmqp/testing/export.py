@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from svmqp import GeneralSolution, Solution
 from svmqp.core.errors import InputError
 from svmqp.io.exchange import to_json, write_answer, write_problem
 from svmqp.io.files import FilePath, fault, quoted, write_atomically
@@ -20,7 +21,7 @@ def export_corpus(folder: FilePath, cases: Cases | None = None) -> None:
 
     Each case has ``NAME.problem.json``, ``NAME.answer.json`` and, if ``svm-train`` can state it,
     ``NAME.libsvm``. ``index.json`` lists them with their tags and what every optimum shares: the
-    objective, the interval of b, and f − b on the rows.
+    objective, and for a :class:`~svmqp.Problem` the interval of b, and f − b on the rows.
 
     Examples
     --------
@@ -69,6 +70,12 @@ def _write_case(folder: Path, case: Case) -> dict[str, Any]:
         **files,
         "libsvm": libsvm,
         "objective": solution.objective,
-        "b_interval": solution.b_interval,
-        "f_minus_b": solution.decision_function(problem.X) - solution.b,
+        **_shared_by_optima(solution),
     }
+
+
+def _shared_by_optima(solution: Solution | GeneralSolution) -> dict[str, Any]:
+    if isinstance(solution, GeneralSolution):  # its f, or even its w, need not be unique
+        return {"b_interval": None, "f_minus_b": None}
+    f = solution.decision_function(solution.problem.X)
+    return {"b_interval": solution.b_interval, "f_minus_b": f - solution.b}

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from svmqp import Problem
+import numpy as np
+
 from svmqp.core.errors import InputError
+from svmqp.formulations.joint import Joint
+from svmqp.formulations.stated import Stated
 from svmqp.io import exchange
 from svmqp.io.liblinear_model import read_liblinear_model
 from svmqp.io.libsvm_answer import orientation, read_libsvm_answer
@@ -23,18 +26,18 @@ class Protocol:
 
     files: tuple[str, str]
     #: Raises ``InputError`` for a problem that the convention cannot state.
-    options: Callable[[Problem], list[str]]
-    write: Callable[[Path, Problem], None]
-    read: Callable[[Problem, Path], dict[str, Any]]
+    options: Callable[[Any], list[str]]
+    write: Callable[[Path, Any], None]
+    read: Callable[[Any, Path], dict[str, Any]]
     #: The limits on the corpus that such a program is taken to support, beyond the usual ones.
     supports: Mapping[str, Any]
 
 
-def _liblinear_options(problem: Problem) -> list[str]:
+def _liblinear_options(problem: Stated) -> list[str]:
     settings = settings_of(problem)
-    kind = (settings["formulation"].replace("KernelDual", "PenalizedPrimal"), problem.loss)
+    kind = (settings["formulation"].replace("KernelDual", "PenalizedPrimal"), settings.get("loss"))
     solvers = [number for number, entry in LIBLINEAR_SOLVERS.items() if entry[1:] == kind]
-    statable = settings["kernel"] == "linear" and problem.intercept != "free"
+    statable = settings["kernel"] == "linear" and settings.get("intercept", "free") != "free"
     if not (solvers and statable and settings["C"] < float("inf")) or (problem.weights != 1).any():
         raise InputError(f"liblinear-train has no options for {problem!r}.", argument="problem")
     options = {"-s": solvers[0], "-c": settings["C"], "-B": problem.bias or -1}
@@ -43,8 +46,11 @@ def _liblinear_options(problem: Problem) -> list[str]:
     return [word for flag, value in options.items() for word in (flag, number_text(value))]
 
 
-def _read_liblinear(problem: Problem, path: Path) -> dict[str, Any]:
+def _read_liblinear(problem: Stated, path: Path) -> dict[str, Any]:
     model = read_liblinear_model(path)
+    if isinstance(problem, Joint):
+        order = np.argsort(model.labels)
+        return {"w": model.w[order].T, "b": model.b[order]}
     sign = orientation(problem, model.labels)
     return {"w": sign * model.w[0], "b": sign * model.b[0]}
 

@@ -17,9 +17,9 @@ from svmqp.auditing.auditor import DEFAULT_TOL
 from svmqp.auditing.shrinking import shrink
 from svmqp.core import checks
 from svmqp.core.errors import InputError, SVMQPError
-from svmqp.formulations.classifier import Classifier
 from svmqp.io.exchange import ANSWER_KEYS, answer_of
 from svmqp.io.files import FilePath
+from svmqp.io.settings import file_targets
 from svmqp.testing.baseline import read_baseline
 from svmqp.testing.cases import Case, corpus
 from svmqp.testing.processes import Ends, ProgramError
@@ -29,8 +29,9 @@ from svmqp.testing.tags import TAGS
 
 #: From a problem to the keywords of :func:`svmqp.audit`, and perhaps a ``"warning"``.
 Fit: TypeAlias = Callable[[Any], Any]
+AnyProblem: TypeAlias = svmqp.Problem | svmqp.GeneralProblem
 #: One case, several, or a dict of them such as :func:`corpus` returns. A bare problem is a case.
-Cases: TypeAlias = Case | svmqp.Problem | Iterable[Case | svmqp.Problem] | Mapping[str, Any]
+Cases: TypeAlias = Case | AnyProblem | Iterable[Case | AnyProblem] | Mapping[str, Any]
 
 
 class UnreadableAnswer(SVMQPError):
@@ -125,7 +126,7 @@ def _without_answer(case: Case, error: BaseException) -> Result:
 
 
 def _keywords(answer: Any) -> dict[str, Any]:
-    if isinstance(answer, svmqp.Solution):
+    if isinstance(answer, svmqp.Solution | svmqp.GeneralSolution):
         return answer_of(answer)
     known = (*ANSWER_KEYS, "warning")
     if isinstance(answer, Mapping) and all(key in known for key in answer):
@@ -144,7 +145,7 @@ def smallest(fit: Fit, result: Result, tol: float | None) -> Result:
         crashed = result.outcome == "crashed"
         return result.outcome, re.split("[:.]", result.detail)[0] if crashed else ""
 
-    def still_fails(problem: svmqp.Problem) -> bool:
+    def still_fails(problem: Any) -> bool:
         trial = replace(result.case, problem=problem)
         return kind(judge(fit, trial, tol, diagnose=False)) == kind(result)
 
@@ -168,7 +169,7 @@ def as_cases(cases: Cases) -> list[Case]:
     named = items.items() if isinstance(items, Mapping) else enumerate(items)
     chosen = []
     for name, item in named:
-        if not isinstance(item, Case | svmqp.Problem):
+        if not isinstance(item, Case | AnyProblem):
             message = f"cases must hold cases or problems, not {item!r}."
             raise InputError(message, argument="cases", value=item)
         label = name if isinstance(name, str) else f"problem-{name}"
@@ -179,11 +180,11 @@ def as_cases(cases: Cases) -> list[Case]:
 
 
 def _with_signs(case: Case) -> Case:
-    """The case with its two classes as −1 and +1, which is all that a solver need expect."""
-    problem = case.problem
-    if not isinstance(problem, Classifier) or np.array_equal(problem.classes, [-1, 1]):
+    """The case with its two classes as −1 and +1, or in a joint problem as 0, 1, 2, …"""
+    problem: Any = case.problem
+    if not hasattr(problem, "classes") or np.array_equal(problem.y, y := file_targets(problem)):
         return case
-    return replace(case, problem=replace(problem, X=problem.rows, y=problem.signs))  # type: ignore[type-var]
+    return replace(case, problem=replace(problem, X=problem.rows, y=y.astype(float)))
 
 
 def excuses(cases: list[Case], expected: Mapping[str, str] | None) -> list[str | None]:

@@ -30,6 +30,13 @@ def blobs(n: int, d: int, distance: float, *, every: int = 2, seed: int = 0) -> 
     return (np.random.RandomState(seed).normal(size=(n, d)) + centres).round(2), y
 
 
+def clusters(n: int, d: int, classes: int, distance: float) -> Data:
+    """Unit Gaussians, labelled 0, 1, 2, …, around centres about ``distance`` from the origin."""
+    random, y = np.random.RandomState(2), np.arange(n) % classes
+    centres = distance / np.sqrt(d) * random.normal(size=(classes, d))
+    return (random.normal(size=(n, d)) + centres[y]).round(2), y.astype(float)
+
+
 def rings(n: int, noise: float) -> Data:
     """One class around the other."""
     random = np.random.RandomState(1)

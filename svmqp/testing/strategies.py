@@ -11,10 +11,16 @@ from hypothesis.extra.numpy import arrays
 
 import svmqp
 from svmqp.core.arrays import Floats
-from svmqp.testing.cases import FORMULATIONS, KERNELS, Names, as_names
+from svmqp.testing.cases import KERNELS, Names, as_names
 from svmqp.testing.variations import INTERCEPTS, LOSSES
 
 __all__ = ["FORMULATIONS", "INTERCEPTS", "KERNELS", "LOSSES", "features", "labels", "problems"]
+
+#: The formulations that :func:`problems` draws.
+FORMULATIONS = (
+    *("MaximalMargin", "SlackBudget", "PenalizedPrimal", "KernelDual", "EpsilonSVR"),
+    *("NuClassification", "NuRegression", "OneClass"),
+)
 
 _C_FORMS = ("PenalizedPrimal", "KernelDual", "EpsilonSVR")
 

@@ -8,6 +8,7 @@ import numpy as np
 from svmqp import Precomputed, Solution
 from svmqp.core.arrays import dense, is_sparse
 from svmqp.core.duplicates import duplicate_groups
+from svmqp.formulations.regressor import Regressor
 
 #: Data is badly scaled if its spread is this factor away from 1, or from its own offset.
 BAD_SCALE = 300.0
@@ -27,7 +28,7 @@ def _has_features(problem: Any) -> bool:
 
 def _badly_scaled(problem: Any) -> bool:
     columns = list(dense(problem.X).T) if _has_features(problem) else []
-    columns += [problem.y] if len(problem.sides) == 2 else []
+    columns += [problem.y] if isinstance(problem, Regressor) else []
     return any(
         not 1 / BAD_SCALE < spread < BAD_SCALE or abs(column.mean()) > BAD_SCALE * spread
         for column in columns
@@ -37,7 +38,7 @@ def _badly_scaled(problem: Any) -> bool:
 
 def _has_far_rows(problem: Any) -> bool:
     tables = [dense(problem.X)] if _has_features(problem) else []
-    tables += [problem.y[:, None]] if len(problem.sides) == 2 else []
+    tables += [problem.y[:, None]] if isinstance(problem, Regressor) else []
     distances = [np.linalg.norm(table - np.median(table, axis=0), axis=1) for table in tables]
     return any(0 < FAR * np.quantile(d, 0.9, method="lower") < d.max() for d in distances)
 

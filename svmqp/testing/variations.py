@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import svmqp
+from svmqp.testing import other_forms
 from svmqp.testing.catalogue import FAMILIES, Entries
 from svmqp.testing.tags import EXTREME_C, OF_PROBLEM
 
@@ -27,6 +28,8 @@ def entries() -> Entries:
             for name, difficulty, problem in stated:
                 if isinstance(problem, C_FORMS):
                     yield _restated(name, difficulty, problem, loss, intercept)
+    for family in other_forms.FAMILIES:
+        yield from family()
 
 
 def _with_options(plain: dict[str, tuple[str, Any]]) -> Entries:

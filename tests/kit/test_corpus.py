@@ -21,9 +21,11 @@ SAMPLE = {name: case for name, case in corpus().items() if name not in LEFT_OUT}
 @pytest.mark.parametrize("name", [name for name in SAMPLE if not SAMPLE[name].has("large")])
 def test_every_answer_is_proven(name):
     solution, proof = corpus()[name].solution, corpus()[name].proof
+    assert solution.objective == pytest.approx(float(proof.objective[0]), rel=1e-9, abs=0)
+    if isinstance(solution, svmqp.GeneralSolution):
+        return
     f = np.array([float(low) for low, _ in proof.decision])
     size = max(np.abs(f).max(), abs(solution.b))
-    assert solution.objective == pytest.approx(float(proof.objective[0]), rel=1e-9, abs=0)
     assert_allclose(solution.decision_function(solution.problem.X), f, rtol=0, atol=1e-8 * size)
     assert_allclose(solution.b_interval, np.array(proof.b, float), rtol=0, atol=1e-8 * size)
 

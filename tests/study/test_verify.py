@@ -8,6 +8,7 @@ from sklearn.datasets import load_breast_cancer
 
 import svmqp
 from svmqp.testing import corpus
+from svmqp.testing.strategies import FORMULATIONS
 
 X, Y = [[0, 0], [1, 2], [2, 1], [3, 1], [3, 3], [1, 1]], [-1, -1, -1, 1, 1, 1]
 SOFT = svmqp.PenalizedPrimal(X, Y, C=2)
@@ -61,7 +62,7 @@ def test_mistakes_get_a_small_counterexample_that_reproduces(build):
     assert svmqp.verify(names["problem"], **build(names["problem"])).verdict == "fail"
 
 
-@pytest.mark.parametrize("name", svmqp.testing.cases.FORMULATIONS)
+@pytest.mark.parametrize("name", FORMULATIONS)
 @pytest.mark.parametrize("form", ["primal", "dual"])
 def test_every_formulation_can_be_searched(name, form):
     formulation = getattr(svmqp, name)

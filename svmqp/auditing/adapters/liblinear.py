@@ -1,4 +1,4 @@
-"""Audit a model file of ``liblinear-train``. Each class is audited against the rest."""
+"""Audit a model file of ``liblinear-train``. Each class is against the rest, but for ``-s 4``."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -64,6 +64,10 @@ def _subproblems(
     w = _matched_width(model.w, X)
     if model.labels:
         y = model_classes(model.labels, y, X.shape[0])
+    if settings["formulation"] == "CrammerSinger":
+        order = np.argsort(model.labels)
+        yield Subproblem(build_problem(X, y, settings), {"w": w[order].T, "b": model.b[order]})
+        return
     if len(w) == 1:
         problem = build_problem(X, y, settings)
         sign = orientation(problem, model.labels)

@@ -17,6 +17,8 @@ from svmqp.auditing.adapters.fitted import (
 from svmqp.auditing.adapters.subproblems import Subproblem
 from svmqp.core.arrays import Floats, dense
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.joint import CrammerSinger
+from svmqp.formulations.l1_primal import L1Primal
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 
 LOSSES = {
@@ -30,10 +32,8 @@ ONE_SIDED = "As in LIBLINEAR, a class's weight counts only where that class is t
 
 def read(model: Any, kind: str, data: Training, tol: float) -> Reading:
     scheme = getattr(model, "multi_class", "ovr")
-    if scheme != "ovr" and not (scheme == "ovo" and len(model.classes_) == 2):
+    if scheme == "ovo" and len(model.classes_) > 2:
         raise refusal(model, "multi_class", "a linear model is read as each class against the rest")
-    if getattr(model, "penalty", "l2") != "l2":
-        raise refusal(model, "penalty", "only the L2 penalty ½‖w‖² gives an SVM's QP")
     settings = {"C": model.C, "intercept": "none"}
     if model.fit_intercept:
         settings |= {"intercept": "penalised", "intercept_scaling": model.intercept_scaling}
@@ -52,6 +52,7 @@ def read_linear(
     stopped: str,
 ) -> Reading:
     """``balancing`` holds the sample weights, if ``class_weight="balanced"`` counts them."""
+    joint = getattr(model, "multi_class", None) == "crammer_singer"
     if model.loss not in LOSSES or ("hinge" in model.loss) != hasattr(model, "classes_"):
         raise refusal(model, "loss", "it is not the loss of a support vector machine")
     X = features(model, data)
@@ -77,12 +78,21 @@ def read_linear(
         given = model.class_weight or {}
         factors = np.array([given.get(label, 1.0) for label in model.classes_.tolist()])
 
+    if joint:
+        if len(W) == 1:  # the difference of the two functions, which add up to 0
+            W, b = np.array([-W[0], W[0]]) / 2, np.array([-b[0], b[0]]) / 2
+        del settings["loss"]
+        weights = unless_uniform(data.weights * factors[classes])
+        whole = CrammerSinger(X, labels, sample_weight=weights, **settings)
+        return Reading([Subproblem(whole, {"w": W.T, "b": b}, stopped=stopped)], faults)
+    formulation = L1Primal if getattr(model, "penalty", "l2") == "l1" else PenalizedPrimal
+
     def subproblems() -> Iterator[Subproblem]:
         for k in range(len(W)):
             y = labels if len(W) == 1 else classes == k
             scale = factors[classes] if len(W) == 1 else np.where(y, factors[k], 1.0)
             weights = unless_uniform(data.weights * scale)
-            problem = PenalizedPrimal(X, y, sample_weight=weights, **settings)
+            problem = formulation(X, y, sample_weight=weights, **settings)
             name = f"{model.classes_[k]} vs rest"
             yield Subproblem(problem, {"w": W[k], "b": b[k]}, name, stopped=stopped)
 

@@ -10,13 +10,14 @@ from svmqp.auditing.report import Report
 from svmqp.auditing.units import worst_of
 from svmqp.core.arrays import Ints
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 
 
 @dataclass(frozen=True, eq=False)
 class Subproblem:
     """One problem that a model claims to have solved, with its answer."""
 
-    problem: Problem
+    problem: Problem | GeneralProblem
     #: The keywords of :func:`svmqp.audit`, such as ``{"dual_coef": u, "b": b}``.
     answer: Mapping[str, Any]
     #: Such as "1 vs 2". Needed only where a model has several.
@@ -60,7 +61,8 @@ def audit_subproblems(
         if (rows := subproblem.rows) is not None:
             renumbered = tuple(replace(row, row=int(rows[row.row])) for row in part.offenders)
             part = replace(part, offenders=renumbered)
-        if subproblem.stopped and {"unknown", "stopped_early"} & {*part.causes}:
+        unexplained = {"unknown", "stopped_early"} & {*part.causes} or not (part.ok or part.causes)
+        if subproblem.stopped and unexplained:
             part = replace(part, explanations=(Cause("stopped_early", subproblem.stopped),))
         names.append(subproblem.name)
         parts.append(part)

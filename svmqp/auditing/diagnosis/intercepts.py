@@ -29,7 +29,9 @@ def leads(case: Case) -> Iterator[Lead]:
     shortfall = problem.margins.shortfall(found.f, case.optimum.point.level)
     intercepts = b + (problem.sides * shortfall)[side, rows]
     size = alpha[side, rows]
-    bounded = size >= caps(problem, case.optimum.point.level) * (1 - SUPPORT_THRESHOLDS[-2])
+    bounded = size >= caps(problem, case.optimum.point.level)[side, rows] * (
+        1 - SUPPORT_THRESHOLDS[-2]
+    )
 
     for threshold in SUPPORT_THRESHOLDS:
         support = size > threshold * size.max()

@@ -141,7 +141,7 @@ def _completions(case: Case, given: Candidate, empty: Bools, least: float) -> It
     if problem.intercept == "free":
         A = np.vstack([A - A.mean(axis=0), signs / units.of_sum])
         target = np.append(target - target.mean(), missing.sum() / units.of_sum)
-    most = np.minimum(least, cap[rows])
+    most = np.minimum(least, cap[sides, rows])
     fill[sides, rows] = most * lsq_linear(A * most, target, (0, 1), "bvls").x.clip(0, 1)
     yield fill
 

@@ -82,8 +82,10 @@ def _draw(
     if isinstance(problem, Regressor):
         x, edge = problem.y - f, optimum.epsilon
         reach = 1.1 * max(np.abs(x).max(), edge) or 1.0
-        xs, ys = _branch(problem, optimum, reach - edge, np.abs(y).max())
-        curve = np.append(-(edge + xs[::-1]), edge + xs), np.append(-ys[::-1], ys)
+        (xs, ys), (lower_xs, lower_ys) = (
+            _branch(problem, optimum, reach - edge, np.abs(y).max(), side) for side in (0, 1)
+        )
+        curve = np.append(-(edge + lower_xs[::-1]), edge + xs), np.append(-lower_ys[::-1], ys)
     else:
         x, y = problem.sides[0] * f, problem.sides[0] * y
         edge = problem.margin_height(optimum) if isinstance(problem, Classifier) else 0.0
@@ -99,11 +101,11 @@ def _draw(
 
 
 def _branch(
-    problem: Problem, optimum: Solution, slack: float, highest: float
+    problem: Problem, optimum: Solution, slack: float, highest: float, side: int = 0
 ) -> tuple[Floats, Floats]:
     """The corners of α as a function of the shortfall, from 0 up to ``slack``."""
     row = np.argmax(problem.weights)
-    C = problem.margins.prices(optimum.point.level)[row] / problem.weights[row]
+    C = problem.margins.prices(optimum.point.level)[side, row] / problem.weights[row]
     if np.isinf(C):
         return np.zeros(2), np.array([0.0, 1.2 * highest])
     if problem.loss == "squared":

@@ -9,6 +9,7 @@ from svmqp.core import checks
 from svmqp.core.errors import InfeasibleError, InputError, NotCertifiedError, UnboundedError
 from svmqp.declared import Program, ProgramSolution
 from svmqp.formulations.base import Problem
+from svmqp.formulations.general import GeneralProblem
 from svmqp.solution import Solution
 from svmqp.study.verification.matrices import differences
 from svmqp.study.verification.program import PARTS, Written, read_program
@@ -22,7 +23,11 @@ UNKNOWN = Cause("unknown", "The program has another optimum, which no usual mist
 
 
 def verify(
-    problem: Problem | Program, program: Any, *, tol: float = DEFAULT_TOL, **places: Any
+    problem: Problem | GeneralProblem | Program,
+    program: Any,
+    *,
+    tol: float = DEFAULT_TOL,
+    **places: Any,
 ) -> Report:
     """Say whether a hand-written program has the same optimum as one of our problems.
 
@@ -60,6 +65,8 @@ def verify(
     >>> svmqp.verify(problem, (P, q, G, [-1, -2]), w=[0], b=1).verdict
     'fail'
     """
+    if isinstance(problem, GeneralProblem):
+        problem = problem.declared
     if not isinstance(problem, Problem | Program):
         message = f"problem must be a formulation such as KernelDual, not {type(problem).__name__}."
         raise InputError(message, argument="problem")
