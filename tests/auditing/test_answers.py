@@ -9,6 +9,10 @@ import scipy.sparse as sp
 from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 
 import svmqp
+from svmqp.auditing.candidate import Candidate
+from svmqp.auditing.measuring import DECISION, measure_alone
+from svmqp.auditing.scales import Reading
+from svmqp.auditing.verdict import judge
 
 random = np.random.default_rng(0)
 X = random.normal(size=(40, 2))
@@ -120,9 +124,36 @@ def test_decision_values_may_have_any_optimal_b():
         assert svmqp.audit(problem, f=problem.X @ best.w + b).verdict == verdict
 
 
+def test_decision_values_get_the_rounding_of_w_if_the_kernel_has_one():
+    far = np.array([[0], [1], [3], [4]]) + 1e8
+    assert svmqp.audit(replace(LINE, X=far), f=[-2, -1, 1, 2]).ok
+    problem = svmqp.KernelDual(X, Y, **RBF)
+    _, (reference, found) = judge(problem, Candidate(None, None, 0.0, Y), 1e-3, None, None)
+    assert found.tests[DECISION].noise.tolist() == (reference.alpha_noise / found.units.f).tolist()
+
+
+def test_the_scale_of_decision_values_is_told_from_the_rows_with_weight():
+    weights = 1.0 * (np.arange(40) > 0)
+    problem = svmqp.NuClassification(X, Y, nu=0.7, sample_weight=weights, **RBF)
+    best = problem.solve()
+    for scale in (1, 1 / best.rho, 1 / 39):
+        assert svmqp.audit(problem, f=np.where(weights, scale * best.fitted, 1e6)).ok
+    assert not svmqp.audit(problem, f=5 * best.fitted, diagnose=False).ok
+
+
+def test_a_hyperplane_is_given_the_optimal_margin_and_the_report_says_so():
+    report = svmqp.audit(replace(LINE, X=4 * LINE.X), beta=[5], beta0=-40)
+    assert (report.ok, report.measures.b) == (True, -2)
+    assert report.notes == ("No margin was given, so only the hyperplane was judged.",)
+    assert svmqp.audit(LINE, beta=[1], beta0=-2, margin=1).notes == ()
+    assert svmqp.audit(LINE, beta=[0], beta0=3, diagnose=False).measures.b == 3
+
+
 def test_decision_values_without_an_optimum_are_undecided():
     problem = svmqp.KernelDual(X, Y, kernel=svmqp.Sigmoid(3))
     assert svmqp.audit(problem, f=Y).verdict == "undecided"
+    alone = measure_alone(LINE, LINE.space(), Reading(Candidate(None, None, 0.0, LINE.signs)))
+    assert alone.f.tolist() == [-1, -1, 1, 1]
 
 
 @pytest.mark.parametrize(
