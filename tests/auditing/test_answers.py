@@ -124,12 +124,19 @@ def test_decision_values_may_have_any_optimal_b():
         assert svmqp.audit(problem, f=problem.X @ best.w + b).verdict == verdict
 
 
-def test_decision_values_get_the_rounding_of_w_if_the_kernel_has_one():
-    far = np.array([[0], [1], [3], [4]]) + 1e8
-    assert svmqp.audit(replace(LINE, X=far), f=[-2, -1, 1, 2]).ok
-    problem = svmqp.KernelDual(X, Y, **RBF)
-    _, (reference, found) = judge(problem, Candidate(None, None, 0.0, Y), 1e-3, None, None)
-    assert found.tests[DECISION].noise.tolist() == (reference.alpha_noise / found.units.f).tolist()
+@pytest.mark.parametrize(
+    ("settings", "candidate", "noise"),
+    [
+        ({}, Candidate(None, None, 0.0, Y), "w_noise"),
+        (RBF, Candidate(None, None, 0.0, Y), "alpha_noise"),
+        ({}, Candidate(np.ones((1, 40)), None, 0.0), "alpha_noise"),
+        ({}, Candidate(np.ones((1, 40)), np.ones(2), 0.0), "w_noise"),
+    ],
+)
+def test_each_form_is_allowed_its_own_rounding(settings, candidate, noise):
+    problem = svmqp.KernelDual(X, Y, **settings)
+    _, (reference, found) = judge(problem, candidate, 1e-3, None, None)
+    assert np.array_equal(found.tests[DECISION].noise, getattr(reference, noise) / found.units.f)
 
 
 def test_the_scale_of_decision_values_is_told_from_the_rows_with_weight():

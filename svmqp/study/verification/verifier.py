@@ -19,7 +19,7 @@ DEFAULT_TOL = 1e-4
 GROSS = 0.01
 #: Causes that lie with a solver, and so with no program that was solved here.
 OF_SOLVERS = ("stopped_early", "alpha_cut", "unknown")
-UNKNOWN = Cause("unknown", "The program has another optimum, which no usual mistake explains.")
+UNKNOWN = Cause("unknown", "The program has another optimum, and no usual mistake was found.")
 
 
 def verify(
