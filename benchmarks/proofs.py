@@ -4,6 +4,8 @@ Usage: python -m benchmarks.proofs DATA_FOLDER
 """
 
 import sys
+import tempfile
+from pathlib import Path
 
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.preprocessing import scale
@@ -11,6 +13,7 @@ from sklearn.preprocessing import scale
 import svmqp
 from benchmarks.datasets import load
 from benchmarks.timing import best_time
+from svmqp.analysis.proof.checker import check
 
 #: The seconds within which each of these is to be proven.
 TARGET = 10.0
@@ -31,8 +34,18 @@ def problems(folder):
     yield "svmguide1, linear", svmqp.KernelDual(*load(folder, "svmguide1", standardise=True))
 
 
+def saved(proof):
+    """The size of the proof's file, and the time to check it."""
+    with tempfile.TemporaryDirectory() as folder:
+        proof.save(path := Path(folder) / "proof.json")
+        content = path.read_bytes()
+    return f"{len(content) / 1e6:.2f} MB in {best_time(lambda: check(content))[0]:.2f} s"
+
+
 def main(folder):
-    print("| problem | rows | prove | check | prove / solve | objective |\n" + "|---" * 6 + "|")
+    print(
+        "| problem | rows | prove | check | prove / solve | file | objective |\n" + "|---" * 7 + "|"
+    )
     slow = []
     for name, problem in problems(folder):
         problem.solve()  # compiles
@@ -42,7 +55,7 @@ def main(folder):
         low, high = proof.objective
         width = "exact" if low == high else f"to {float((high - low) / high):.0e}"
         times = f"{proving:.2f} s | {checking:.2f} s | {proving / solving:.0f}"
-        print(f"| {name} | {problem.n} | {times} | {width} |", flush=True)
+        print(f"| {name} | {problem.n} | {times} | {saved(proof)} | {width} |", flush=True)
         slow += [name] * (proving > TARGET)
     if slow:
         sys.exit(f"Over {TARGET:g} s: {'; '.join(slow)}.")

@@ -48,6 +48,8 @@ EXPRESSIONS = {
     "products": lambda x, D: D(0.1) * (D(A) * x + D(0.3)) / D([3, 7, 9]),
     "a difference": lambda x, D: D(0.1) - x - x * D(0.1),
     "cancelling": lambda x, D: x[0] - x[0] + x[1],
+    "zeros": lambda x, D: D(A) * x + D(A),
+    "data in some entries": lambda x, D: (D(A) * x) @ (D(A.T) * D(0.3)),
     "an index": lambda x, D: (x * D(A))[[1, 1, 0], ::-1],
     "sums": lambda x, D: x.sum(axis=0) + x.sum(axis=1)[:, None] + x.sum(),
     "three axes": lambda x, D: (x[:, None] * D(A)).sum(axis=(0, 2)),
@@ -79,6 +81,20 @@ def test_sparse_matrices():
     dense = minimize(0.0, a=A.T @ x >= Constant("v", [1, 2]) @ Constant("A", A), b=x @ A >= 0)
     sparse = minimize(0.0, a=S.T @ x >= Constant("v", [1, 2]) @ S, b=x @ S >= 0)
     assert program_of(sparse) == program_of(dense)
+    computed = minimize(0.0, a=x >= (Constant("v", [1, 2]) * 1) @ S[:, :2])
+    assert matrices(program_of(computed))[1][1] == 2 * Fraction(0.7)
+
+
+def test_sparse_rows_with_a_stored_zero_and_an_entry_twice():
+    w, X = Function("w"), sp.csr_array(([0.0, 1.0, 2.0], [0, 1, 1], [0, 3]), (1, 2))
+    assert program_of(minimize(sum_squares(w), a=w(X) >= 1)).functions[0].rows == [{1: 3}]
+
+
+def test_an_expression_that_a_loop_has_nested_deeply():
+    x = deep = Variable("x")
+    for _ in range(1200):
+        deep = -deep
+    assert program_of(minimize(x, alpha=deep >= 1)) == program_of(minimize(x, alpha=x >= 1))
 
 
 def test_the_objective():
@@ -95,15 +111,19 @@ def test_the_objective():
 def test_sets_of_rows_are_stacked_once_each_with_columns_matched_by_name():
     w, frame = Function("w", outputs=2), pd.DataFrame(A, columns=["a", "b", "c"])
     other = pd.DataFrame({"c": [5.0], "a": [6.0], "b": [0.0]})
-    declared = minimize(sum_squares(w), p=w(frame) >= 1, q=w(other) >= 1, r=w(frame)[1] >= 1)
+    declared = minimize(
+        sum_squares(w), p=w(frame) >= 1, q=w(other) >= 1, r=w(frame)[1] >= 1, s=w(other) >= 1
+    )
     program = program_of(declared)
     assert program.functions[0].rows == [{0: 0.1, 2: 3}, {0: -2, 1: 0.7}, {0: 6, 2: 5}]
     assert program.functions[0].columns == 3
-    assert [list(c.a) for c in program.constraints] == [[k] for k in (0, 1, 2, 3, 4, 5, 2, 3)]
+    assert [list(c.a) for c in program.constraints] == [[k] for k in (0, 1, 2, 3, 4, 5, 2, 3, 4, 5)]
 
 
 def test_a_function_without_a_norm_is_a_matrix_of_variables():
-    M, _ = matrices(program_of(minimize(0.0, alpha=Function("w", outputs=2)(A) >= 1)))
+    f = Function("w", outputs=2)(A)
+    M, _ = matrices(program := program_of(minimize(f[0, 1], alpha=f >= 1)))
+    assert fractions(program.c) == (0, 0.1, 0, 0, 0, 3)
     assert (M == np.kron(A, np.eye(2))).all()
 
 

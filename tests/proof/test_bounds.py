@@ -77,6 +77,13 @@ def test_b_under_a_kernel_that_is_only_conditionally_positive(shift):
     assert math.isfinite(proof.b[1]) == (shift < 2**45)
 
 
+def test_one_class_under_a_kernel_that_is_only_conditionally_positive():
+    """K = I − 2 makes uᵀKu negative, but differences of feasible u have a positive one."""
+    problem = svmqp.OneClass(np.eye(2) - 2, nu=0.5, kernel=svmqp.Precomputed())
+    assert proof_from(problem, "1/2 1/2").exact.objective == Fraction(3, 4)
+    assert holds(proof_from(problem, "1/4 3/4").objective, Fraction(3, 4))
+
+
 # Worked examples.
 
 

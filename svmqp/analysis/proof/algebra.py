@@ -83,8 +83,16 @@ class _Algebra:
         return _each(_sum_of, self.of(more), _each(_negated, self.of(less)))
 
     def of(self, node: Node) -> Any:
-        if node not in self._known:
-            self._known[node] = np.asarray(self._worked_out(node), dtype=object).reshape(node.shape)
+        """Operands come first, from a stack, since a loop can nest deeper than Python's calls."""
+        waiting = [node]
+        while waiting:
+            if (last := waiting.pop()) in self._known:
+                continue
+            inner = (x for x in last.operands if type(x) is Node and x.operation != "data")
+            if missing := [x for x in inner if x not in self._known]:
+                waiting += [last, *reversed(missing)]
+            else:
+                self._known[last] = np.array(self._worked_out(last), object).reshape(last.shape)
         return self._known[node]
 
     def _worked_out(self, node: Node) -> Any:
@@ -147,7 +155,7 @@ class _Algebra:
         return _combinations(self._factors(right, True), _as_matrix(self.of(left).T)).T
 
     def _dense(self, node: Node) -> Any:
-        if node.operation == "data" and sp.issparse(M := node.operands[0]):
+        if sp.issparse(M := node.operands[0]):
             node = Node("data", node.shape, (M.toarray(), None))
         return self.of(node)
 
@@ -161,11 +169,9 @@ class _Algebra:
 
 
 def _sparse_rows(X: Matrix) -> list[dict[int, float]]:
-    M = sp.csr_array(X, copy=True)
-    M.sum_duplicates()
-    M.eliminate_zeros()
+    M = sp.csr_array(X)  # ours have no entry twice
     columns, data, ends = M.indices.tolist(), M.data.tolist(), M.indptr.tolist()
-    return [dict(zip(columns[a:b], data[a:b], strict=True)) for a, b in pairwise(ends)]
+    return [{columns[k]: data[k] for k in range(a, b) if data[k]} for a, b in pairwise(ends)]
 
 
 def _as_matrix(array: Any) -> Any:

@@ -521,7 +521,8 @@ def point_of(
         doubt[k] = move
     for output, w in zip(outputs, functions, strict=True):
         doubt[output.span] = [w.noise + move * root(output.gram.reach_squared)] * len(w.values)
-        norms += output.r * (w.square + 2 * move * root(w.square) + move**2)
+        longer = move * (2 * root(w.square) + move) if move else ZERO
+        norms += output.r * (w.square + longer)
     for k in (k for places in pinned for k in places):
         doubt[k] = ZERO
     return Point(v, doubt, norms)
