@@ -33,6 +33,8 @@ PIECE = 2**19
 READ_COST = 20.0
 #: Entries up to which a few sparse rows are made dense.
 SMALL_BLOCK = 2**15
+#: Multiplications beyond which a product goes in tiles, so that it can be interrupted.
+LONG_PRODUCT = 2e10
 #: Equal rows are worth finding if more than this share of so many rows are repeats.
 REPEATED, PROBE = 0.04, 500
 
@@ -86,7 +88,7 @@ class Features(Space):
 
     def block(self, rows: Ints, cols: Ints) -> Floats:
         A = take_rows(self.X, rows)
-        if is_sparse(A):
+        if is_sparse(A) or len(rows) * len(cols) * self.d > LONG_PRODUCT:
             return inner_products(A, A if rows is cols else self.X[cols]).block(
                 symmetric=rows is cols
             )

@@ -120,6 +120,18 @@ def test_a_factorisation_by_tiles_is_the_same_and_can_be_stopped():
 
 
 @pytest.mark.usefixtures("tiled")
+@pytest.mark.parametrize(("kernel", "rank"), [(GAUSSIAN, len(X)), (CUBIC, 20), (svmqp.Linear(), 3)])
+def test_a_pivoted_factorisation_by_tiles_finds_the_rank(kernel, rank):
+    K = kernel(X, X)
+    L, order = cholesky.pivoted_cholesky(K, 1e-9)
+    assert L.shape == (len(X), rank)
+    assert not np.triu(L, 1).any()
+    assert_allclose(L @ L.T, K[np.ix_(order, order)], atol=1e-9)
+    with monitor.watching(-1.0), pytest.raises(svmqp.NotCertifiedError, match="time limit"):
+        cholesky.pivoted_cholesky(K, 1e-9)
+
+
+@pytest.mark.usefixtures("tiled")
 def test_a_convexity_test_in_pages_finds_the_same_shift(monkeypatch):
     K = GAUSSIAN(X / 9, X / 9).round(5)
     K[3, 30] += 1e-5

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.linalg import blas
 
 from svmqp.core.arrays import EPS, TINY, Floats, Ints
-from svmqp.core.cholesky import cholesky
+from svmqp.core.cholesky import cholesky, pivoted_cholesky
 from svmqp.kernels.features import Features
 from svmqp.solvers.finish.face import PivotingFace, Ray, relative_residual
-from svmqp.solvers.spaces.gram import pivoted_cholesky
 from svmqp.solvers.updating import Factor
 
 #: A first factorisation leaves out pivots below this share of their terms. They can enter later.

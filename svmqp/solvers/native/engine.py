@@ -10,6 +10,7 @@ from svmqp.kernels.features import Features
 from svmqp.solvers.native.coordinate import coordinate_descent
 from svmqp.solvers.native.decomposition import TARGET, decompose
 from svmqp.solvers.native.linear import solve_tall
+from svmqp.solvers.native.stiff import is_stiff, solve_stiff
 from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.spaces.low_rank import nystrom
 
@@ -66,4 +67,6 @@ def _run(problem: Canonical, v: Floats, warm: bool) -> Proposal:
         Z, missed = nystrom(space, 2 * space.rank, affine=False)
         if (missed <= MISSED * space.diagonal).all():
             return solve_tall(replace(problem, space=Features(Z)), v if warm else None)
+    if is_stiff(problem, v) and (proposal := solve_stiff(problem)):
+        return proposal
     return decompose(problem, v, warm)

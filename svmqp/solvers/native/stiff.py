@@ -22,11 +22,15 @@ WORK = 1e10
 
 
 def is_stiff(problem: Canonical, v: Floats) -> bool:
-    """A hard margin's multipliers may have no end, and those of a ν classifier have a fixed sum."""
-    box, reach = problem.box, problem.space.reach
+    """Whether the multipliers have grown that large, or have already called for high precision."""
+    box, space = problem.box, problem.space
+    # A hard margin's multipliers may have no end, and those of a ν classifier have a fixed sum.
     if not (box.t.any() and np.isfinite(box.cap).all()):
         return False
-    return median(reach[problem.rows]) * norm(reach * problem.coef(v)) > STIFF * problem.unit()
+    if isinstance(space, Features) and space.low is not None:
+        return True
+    terms = median(space.reach[problem.rows]) * norm(space.reach * problem.coef(v))
+    return terms > STIFF * problem.unit()
 
 
 def solve_stiff(problem: Canonical) -> Proposal | None:

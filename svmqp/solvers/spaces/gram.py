@@ -3,23 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from svmqp.core.arrays import EPS, Floats, Ints, Matrix, largest
+from svmqp.core.cholesky import pivoted_cholesky
 from svmqp.core.space import Space
 from svmqp.kernels.products import SHORT_SUM, mixed, sum_of_rows
 from svmqp.solvers.spaces.gathering import gather
 
 #: Rows up to which a block of the kernel matrix is stored: 490 MiB.
 STORED_ROWS = 8000
-
-
-def pivoted_cholesky(K: Floats, tolerance: float) -> tuple[Floats, Ints]:
-    """L and an order with K[order][:, order] ≈ LLᵀ, stopping at pivots below the tolerance."""
-    if not len(K) or K.diagonal().max() <= tolerance:
-        return np.zeros((len(K), 0)), np.arange(len(K))
-    factor, order, rank, _ = lapack.dpstrf(K.T, tol=tolerance, lower=1)
-    return np.tril(factor[:, :rank]), order.astype(np.intp) - 1
 
 
 def _factor_rows(K: Floats) -> Floats:

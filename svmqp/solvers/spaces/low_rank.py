@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from svmqp.core.arrays import EPS, TINY, Floats
+from svmqp.core.cholesky import pivoted_cholesky
 from svmqp.core.monitor import checkpoint
 from svmqp.core.space import Space
 from svmqp.core.threads import chunks, for_each
-from svmqp.solvers.spaces.gram import pivoted_cholesky
 
 #: Landmarks are the most independent rows of a sample this many times their number.
 OVERSAMPLING = 2
