@@ -70,13 +70,13 @@ class QP(QuadraticProgram):
     maximised: bool = False
 
     @classmethod
-    def of(cls, matrices: QuadraticProgram) -> "QP":
+    def of(cls, matrices: QuadraticProgram) -> QP:
         return cls(**vars(matrices))
 
     @classmethod
     def from_matrices(
         cls, P: Any, q: Any, G: Any = None, h: Any = None, A: Any = None, b: Any = None
-    ) -> "QP":
+    ) -> QP:
         """A QP from checked copies of dense, SciPy sparse or CVXOPT matrices.
 
         P is symmetric and positive semidefinite, or None for a linear program. An entry of h may
@@ -92,7 +92,7 @@ class QP(QuadraticProgram):
         return cls.of(foreign.from_matrices(P, q, G, h, A, b))
 
     @classmethod
-    def from_cvxpy(cls, model: Any) -> "QP":
+    def from_cvxpy(cls, model: Any) -> QP:
         """The QP that CVXPY makes of a linear or quadratic model.
 
         ``variables`` has the model's names, beside those of any variables that CVXPY adds. A

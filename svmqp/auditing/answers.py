@@ -149,7 +149,7 @@ def _numbers(values: Any, name: str) -> Floats:
         if data.dtype.kind not in "biufO":
             raise TypeError
         return np.array(data, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must hold real numbers.", argument=name) from None
 
 

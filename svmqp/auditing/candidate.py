@@ -27,12 +27,12 @@ class Candidate:
         assert self.alpha is not None
         return np.asarray((problem.sides * self.alpha).sum(axis=0))
 
-    def times(self, factor: float) -> "Candidate":
+    def times(self, factor: float) -> Candidate:
         """The candidate whose f is ``factor`` times this one's."""
         parts = {name: getattr(self, name) for name in ("alpha", "w", "b", "values")}
         return replace(self, **{name: factor * x for name, x in parts.items() if x is not None})
 
-    def with_b(self, b: float | None) -> "Candidate":
+    def with_b(self, b: float | None) -> Candidate:
         return replace(self, b=b)
 
     def unusable(self) -> str | None:

@@ -28,7 +28,7 @@ class Standing:
     f: Floats
 
     @staticmethod
-    def of(problem: Problem, alpha: Floats | None, f: Floats, b: float, level: float) -> "Standing":
+    def of(problem: Problem, alpha: Floats | None, f: Floats, b: float, level: float) -> Standing:
         alpha = np.zeros(problem.sides.shape) if alpha is None else alpha
         return Standing(problem, Point(alpha, None, b, level), f)
 

@@ -57,7 +57,7 @@ class Report:
     rows: Rows | None = None
     problem: Problem | None = None
     optimum: Solution | None = None
-    parts: tuple["Report", ...] = ()
+    parts: tuple[Report, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -88,7 +88,7 @@ class Report:
             return None
         return alpha_is_unique(self.problem, self.optimum)
 
-    def with_faults(self, faults: Sequence[Fault]) -> "Report":
+    def with_faults(self, faults: Sequence[Fault]) -> Report:
         """This report on a model's coefficients, with what else is wrong with the model."""
         if not faults:
             return self

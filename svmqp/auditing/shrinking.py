@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +19,11 @@ MAX_TRIALS = 300
 READABLE_CELLS = 10_000
 
 Changes = dict[str, Any]
-P = TypeVar("P", bound=Stated)
 
 
-def shrink(problem: P, still_fails: Callable[[P], bool], *, max_trials: int = MAX_TRIALS) -> P:
+def shrink[P: Stated](
+    problem: P, still_fails: Callable[[P], bool], *, max_trials: int = MAX_TRIALS
+) -> P:
     """A smaller, rounder problem of the same formulation for which ``still_fails`` is true.
 
     Rows and columns are deleted, weights dropped and numbers rounded, for as long as the failure

@@ -44,7 +44,7 @@ def reporting_errors() -> Iterator[None]:
     """
     try:
         yield
-    except (typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError):
+    except typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError:
         raise  # Typer has its own way with these
     except Exception as error:
         if os.environ.get("SVMQP_TRACEBACK"):

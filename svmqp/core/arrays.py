@@ -1,7 +1,7 @@
 """Array types, and the few operations that must treat dense and sparse data alike."""
 
 import math
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from svmqp.core.jit import jit
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.intp]
 #: Unsigned, so that compiled loops need not test for negative indices.
-Columns: TypeAlias = NDArray[np.uint32]
-Bools: TypeAlias = NDArray[np.bool_]
+type Columns = NDArray[np.uint32]
+type Bools = NDArray[np.bool_]
 #: A SciPy sparse array, in CSR unless it says otherwise. SciPy ships no types for it.
-Sparse: TypeAlias = Any
+type Sparse = Any
 #: Two dimensions, or for a user's kernel one dimension of objects.
-Matrix: TypeAlias = NDArray[Any] | Sparse
+type Matrix = NDArray[Any] | Sparse
 
 EPS = float(np.finfo(np.float64).eps)
 TINY = float(np.finfo(np.float64).tiny)

@@ -57,7 +57,7 @@ class Box:
         """Each variable's value of a quantity given per equality."""
         return b[self.group] if len(b) > 1 else float(b[0]) if len(b) else 0.0
 
-    def restrict(self, chosen: Ints, v: Floats) -> "Box":
+    def restrict(self, chosen: Ints, v: Floats) -> Box:
         """The chosen variables, in increasing order, with the others held at v."""
         if len(chosen) == len(self):
             return self

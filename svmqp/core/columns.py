@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from svmqp.core.errors import InputError
 
-Names: TypeAlias = tuple[Hashable, ...]
+type Names = tuple[Hashable, ...]
 
 #: The names that a message lists.
 SHOWN = 8

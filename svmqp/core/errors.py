@@ -144,7 +144,7 @@ class NotCertifiedError(SVMQPError):
     @classmethod
     def because(
         cls, cause: str, remedy: str, tol: float | None = None, **evidence: Any
-    ) -> "NotCertifiedError":
+    ) -> NotCertifiedError:
         """``tol`` is a looser tolerance at which there is an answer."""
         message = f"No certified optimum: {cause}. {remedy}."
         if tol is not None:

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from svmqp.core.arrays import Floats, Matrix
 
 #: x ↦ f(x) − b for new rows. It pickles, and holds no more of the training data than it needs.
-Expansion: TypeAlias = Callable[[Matrix], Floats]
+type Expansion = Callable[[Matrix], Floats]
 #: How the kernel is known to make the problem convex.
-Convexity: TypeAlias = Literal["by construction", "tested", "sampled"]
+type Convexity = Literal["by construction", "tested", "sampled"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Any
 
 
-def jit(signature: str, *fastmath: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def jit[**P, R](signature: str, *fastmath: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Compile once, for one signature, with the named LLVM fast-math flags and no others.
 
     In the signature, ``V``, ``M``, ``I`` and ``J`` are a float vector, a float matrix, indices
@@ -55,5 +52,5 @@ def _compile(function: Callable[..., Any], types: tuple[Any, ...], options: dict
         except Exception:  # a damaged cache file can raise anything while it is unpickled
             njit(cache=True, **options)(function).recompile()  # this empties the cache's index
             return njit([types], cache=True, **options)(function)
-    except (RuntimeError, OSError):  # nothing can be written, so there can be no cache
+    except RuntimeError, OSError:  # nothing can be written, so there can be no cache
         return njit([types], **options)(function)

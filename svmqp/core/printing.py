@@ -5,11 +5,9 @@ import sys
 import unicodedata
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar, cast
+from typing import cast
 
 from svmqp.core.typesetting import GREEK
-
-T = TypeVar("T")
 
 #: The name of the error handler, for ``str.encode`` and for streams.
 SPELL_OUT = "svmqp-spell-out"
@@ -20,7 +18,7 @@ _SIGNS |= {"′": "'", "″": "''"}
 _SCRIPTS = {"<sub>": "_", "<super>": "^"}
 
 
-def printable(describe: Callable[[T], str]) -> Callable[[T], str]:
+def printable[T](describe: Callable[[T], str]) -> Callable[[T], str]:
     """Make a ``__str__`` or ``__repr__`` fit the encoding of standard output."""
 
     @wraps(describe)

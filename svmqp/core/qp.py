@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class QPResult:
     iterations: int | None = None
 
     @staticmethod
-    def failure(status: str) -> "QPResult":
+    def failure(status: str) -> QPResult:
         """The result of a solver that has no answer."""
         return QPResult(np.zeros(0), np.zeros(0), np.zeros(0), status)
 
@@ -73,4 +73,4 @@ class QuadraticProgram(Matrices):
 
 
 #: Any function from a QP to its answer can serve as ``solve(solver=...)``.
-QPSolver: TypeAlias = Callable[[QuadraticProgram], QPResult]
+type QPSolver = Callable[[QuadraticProgram], QPResult]

@@ -44,7 +44,7 @@ class Space(ABC):
         """K[rows] @ u."""
 
     @abstractmethod
-    def restrict(self, rows: Ints) -> "Space":
+    def restrict(self, rows: Ints) -> Space:
         """The space of these rows alone, made for many products."""
 
     @abstractmethod

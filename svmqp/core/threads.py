@@ -9,14 +9,12 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 from svmqp.core.blas import serial_blas, serial_in_this_thread, share_of_cores, threaded_blas
 from svmqp.core.monitor import checkpoint
 
 __all__ = ["PARALLEL_WORK", "chunks", "for_each", "serial_blas", "threaded_blas"]
 
-T = TypeVar("T")
 
 #: Operations below which starting threads costs more than it saves.
 PARALLEL_WORK = 2e7
@@ -31,7 +29,7 @@ if hasattr(os, "register_at_fork"):  # a child process inherits the pool, but no
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def for_each(task: Callable[[T], None], items: Sequence[T], work: float) -> None:
+def for_each[T](task: Callable[[T], None], items: Sequence[T], work: float) -> None:
     """Run a task on every item, on all cores if the work (in operations) is worth it."""
     if work < PARALLEL_WORK or len(items) < 2:
         for item in items:

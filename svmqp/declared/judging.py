@@ -1,7 +1,7 @@
 """Put an answer before the certificate."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from svmqp.certificate import Certificate, Measured, Scales, Summed, certify, me
 from svmqp.program.form import Answer, Form
 
 #: One of the functions of :mod:`svmqp.scales`, for some form.
-Yardstick: TypeAlias = Callable[[Answer, Measured], Scales]
+type Yardstick = Callable[[Answer, Measured], Scales]
 
 
 class Judged(NamedTuple):

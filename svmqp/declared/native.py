@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ COMFORTABLE_ROUNDING = 1e-11
 CHEAP = 0.1
 
 #: Reaches an optimum by exact solves of canonical problems, from a start and its level.
-Search: TypeAlias = Callable[[Space, Step, Floats | None, float], Outcome]
+type Search = Callable[[Space, Step, Floats | None, float], Outcome]
 
 
 @dataclass(frozen=True, eq=False)

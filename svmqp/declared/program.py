@@ -23,7 +23,7 @@ from svmqp.solvers import backends
 FORMS = ("primal", "dual")
 
 
-def minimize(objective: Any, /, *unnamed: Any, **constraints: Any) -> "Program":
+def minimize(objective: Any, /, *unnamed: Any, **constraints: Any) -> Program:
     """The program that minimises a convex quadratic under affine constraints.
 
     Parameters

@@ -96,7 +96,7 @@ def solve(
         if within_tol:
             return within_tol
         raise uncertified(last, tol)
-    except (NotCertifiedError, TooLargeError):
+    except NotCertifiedError, TooLargeError:
         _require_an_optimum(form, spaces)  # if there is none, that is the real cause
         raise
 

@@ -1,7 +1,7 @@
 """How a linear model holds w. Many classes on wide rows must not keep a dense one per problem."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ from svmqp.kernels.decision import DecisionFunction
 from svmqp.kernels.features import LinearExpansion
 
 #: All of w, its non-zeros, or nothing but the support vectors that add up to it.
-Storage: TypeAlias = Literal["dense", "sparse", "implied"]
+type Storage = Literal["dense", "sparse", "implied"]
 
 #: Entries of all the problems' w that are kept densely, however small X is: 32 MB.
 DENSE_ENTRIES = 2**22
@@ -31,7 +31,7 @@ class Combination:
     coef: Floats
 
     @staticmethod
-    def of(w: Floats) -> "Combination":
+    def of(w: Floats) -> Combination:
         """The non-zeros of w."""
         return Combination(sp.csr_array(w[None]), np.zeros(1, dtype=np.intp), np.ones(1))
 

@@ -1,15 +1,13 @@
 """Run many solves through joblib."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-T = TypeVar("T")
 
-
-def spread(
+def spread[T](
     task: Callable[..., T], calls: Iterable[Any], n_jobs: int | None, prefer: str | None = None
 ) -> list[T]:
     """``task(*call)`` for each call, in order.

@@ -48,7 +48,7 @@ def platt(f: Floats, positive: Bools, weights: Floats) -> tuple[float, float]:
     shares, centre, spread = weights / weights.sum(), f.mean(), f.std() or 1.0
     design = np.array([(f - centre) / spread, np.ones(len(f))])
 
-    def loss(x: Floats) -> tuple[float, Floats]:
+    def loss(x: Floats) -> tuple[Floats, Floats]:
         z = x @ design
         return shares @ (np.logaddexp(0, z) - targets * z), design @ (shares * (expit(z) - targets))
 

@@ -60,7 +60,7 @@ class Problem(Stated):
     def may_have_no_optimum(self) -> bool:
         return False
 
-    def easier(self) -> Iterator["Problem"]:
+    def easier(self) -> Iterator[Problem]:
         """The problem with other values of ν, so that a refusal can name one that works."""
         return iter(())
 

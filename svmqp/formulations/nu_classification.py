@@ -106,7 +106,7 @@ class NuClassification(Classifier):
         """Twice the smaller class's share."""
         return float(2 * self.class_weights().min() / self.weights.sum())
 
-    def easier(self) -> Iterator["NuClassification"]:
+    def easier(self) -> Iterator[NuClassification]:
         span = self._largest - self.nu
         if span > 0:
             scale = 10.0 ** (1 - math.floor(math.log10(span)))  # two digits of the span

@@ -99,7 +99,7 @@ def model_labels(classes: Any) -> list[int]:
 def _reads_as(label: Any, number: int) -> bool:
     try:
         return float(label) == number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

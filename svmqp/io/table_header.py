@@ -1,14 +1,13 @@
 """Tell a table's titles and column names from its data, or say that it cannot be told."""
 
 from collections import Counter
-from typing import TypeAlias
 
 from svmqp.core.errors import InputError
 from svmqp.io.cells import is_missing, looks_numeric
 from svmqp.io.files import FilePath, fault
 
 #: A row's line number, and its cells.
-Row: TypeAlias = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 
 
 def find_header(sample: list[Row], width: int, path: FilePath) -> tuple[int, bool]:

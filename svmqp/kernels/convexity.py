@@ -50,7 +50,7 @@ class NegativeCurvature:
     curvature: float
 
     @staticmethod
-    def on_rows(vector: Floats, curvature: float, rows: Ints, n: int) -> "NegativeCurvature":
+    def on_rows(vector: Floats, curvature: float, rows: Ints, n: int) -> NegativeCurvature:
         direction = np.zeros(n)
         direction[rows] = vector
         return NegativeCurvature(direction, float(curvature))

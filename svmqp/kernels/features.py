@@ -97,7 +97,7 @@ class Features(Space):
     def dot(self, u: Floats, rows: Ints | None = None) -> Floats:
         return np.asarray((self.X if rows is None else take_rows(self.X, rows)) @ (u @ self.X))
 
-    def restrict(self, rows: Ints) -> "Features":
+    def restrict(self, rows: Ints) -> Features:
         X = take_rows(self.X, rows)
         # SciPy's overhead per call outweighs the arithmetic on a small block.
         X = dense(X) if len(rows) * self.d <= SMALL_BLOCK else X

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from svmqp.kernels.products import inner_products
 from svmqp.kernels.sweeps import Strip, Tiles
 
 #: Any function (A, B) → the len(A) × len(B) block of kernel values.
-Kernel: TypeAlias = Callable[[Any, Any], Any]
+type Kernel = Callable[[Any, Any], Any]
 
 
 #: Operations that a function of x·x′ takes, by and large.

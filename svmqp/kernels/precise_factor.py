@@ -5,7 +5,7 @@ which take a tenth of the time.
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ DEPENDENT = 2.0**-240
 #: Columns of the factor in one matrix, since python-flint's cannot grow.
 PANEL = 32
 
-Precise: TypeAlias = NDArray[Any]
+type Precise = NDArray[Any]
 
 
 def exact(values: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ TILE_AREA = 640 * 160
 TILE_WIDTH = 160
 
 #: (rows, scratch) ↦ the tile of those rows, which may be ``scratch`` itself.
-Strip: TypeAlias = Callable[[slice, Floats], Floats]
+type Strip = Callable[[slice, Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Tiles:
     #: In units of ``TILE_WIDTH``, for strips that are dear to prepare or to start on.
     breadth: int = 1
 
-    def then(self, function: Callable[[Floats], Floats], cost: float) -> "Tiles":
+    def then(self, function: Callable[[Floats], Floats], cost: float) -> Tiles:
         """The function of each entry."""
 
         def strip(cols: slice) -> Strip:

@@ -27,7 +27,7 @@ class Run(NamedTuple):
     def tdot(self, y: Floats) -> Floats:
         return np.add.reduce(self.coef * y) if self.tall else self.coef * y
 
-    def sizes(self) -> "Run":
+    def sizes(self) -> Run:
         return Run(self.rows, self.columns, np.abs(self.coef), self.flat, self.tall)
 
     def entries(self) -> Sequence[Floats]:
@@ -52,7 +52,7 @@ class Patch(NamedTuple):
         products = np.append(M.data * y[M.indices], 0.0)
         return np.where(np.diff(M.indptr), np.add.reduceat(products, M.indptr)[:-1], 0.0)
 
-    def sizes(self) -> "Patch":
+    def sizes(self) -> Patch:
         return Patch(self.rows, self.columns, abs(self.M))
 
     def entries(self) -> Sequence[Floats]:
@@ -68,7 +68,7 @@ class BlockMatrix:
     blocks: Sequence[Run | Patch]
 
     @staticmethod
-    def of(M: Matrix) -> "BlockMatrix":
+    def of(M: Matrix) -> BlockMatrix:
         return BlockMatrix(M.shape, [Patch(slice(0, M.shape[0]), slice(0, M.shape[1]), M)])
 
     def dot(self, x: Floats) -> Floats:
@@ -83,7 +83,7 @@ class BlockMatrix:
             total[block.columns] += block.tdot(y[block.rows])
         return total
 
-    def sizes(self) -> "BlockMatrix":
+    def sizes(self) -> BlockMatrix:
         """The absolute values."""
         return BlockMatrix(self.shape, [block.sizes() for block in self.blocks])
 

@@ -44,7 +44,7 @@ class Derivation:
 
     sections: Mapping[str, Sequence[Line]]
 
-    def __getitem__(self, title: str) -> "Derivation":
+    def __getitem__(self, title: str) -> Derivation:
         """One group alone, such as ``"Dual"``."""
         return Derivation({"": self.sections[choice(title, "title", list(self.sections))]})
 

@@ -60,11 +60,11 @@ class Expression(Operand):
     def __radd__(self, other: Any) -> Any:
         return as_expression(other) + self
 
-    def __neg__(self) -> "Expression":
+    def __neg__(self) -> Expression:
         terms = tuple([term.times(_MINUS_ONE) for term in self.terms])
         return Compound(terms, np.asarray(-self.constant), Node("negate", self.shape, (self.node,)))
 
-    def __pos__(self) -> "Expression":
+    def __pos__(self) -> Expression:
         return self
 
     def __sub__(self, other: Any) -> Any:
@@ -87,22 +87,22 @@ class Expression(Operand):
             raise InputError("A SciPy matrix means a product of matrices by *. Write @ instead.")
         return as_expression(other) * self
 
-    def __truediv__(self, other: Any) -> "Expression":
+    def __truediv__(self, other: Any) -> Expression:
         divisor = as_divisor(other)
         node = Node("divide", _common_shape(self, divisor), (self.node, divisor.node))
         quotient = self._scaled(1 / divisor.constant, node)
         return Compound(quotient.terms, self.constant / divisor.constant, node)
 
-    def __rtruediv__(self, other: Any) -> "Expression":
+    def __rtruediv__(self, other: Any) -> Expression:
         return as_expression(other) / self
 
-    def __matmul__(self, other: Any) -> "Expression":
+    def __matmul__(self, other: Any) -> Expression:
         return _product(self, other)
 
-    def __rmatmul__(self, other: Any) -> "Expression":
+    def __rmatmul__(self, other: Any) -> Expression:
         return _product(other, self)
 
-    def __getitem__(self, key: Any) -> "Expression":
+    def __getitem__(self, key: Any) -> Expression:
         parts = tuple(map(_index, key if isinstance(key, tuple) else (key,)))
         try:
             rows = self._places()[parts]
@@ -117,14 +117,14 @@ class Expression(Operand):
             raise TypeError("A scalar expression has no entries to go through.")
         return (self[k] for k in range(self.shape[0]))
 
-    def sum(self, axis: int | tuple[int, ...] | None = None, **numpy: Any) -> "Expression":
+    def sum(self, axis: int | tuple[int, ...] | None = None, **numpy: Any) -> Expression:
         """The sum of all entries, or along some axes."""
         if any(numpy.values()):  # np.sum passes out=None
             raise InputError(f"sum and mean take only an axis, not {', '.join(numpy)}.")
         everything = tuple(range(len(self.shape)))
         try:
             axes = everything if axis is None else normalize_axis_tuple(axis, len(self.shape))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"The shape {self.shape} has no axis {axis!r}.") from None
         constant = np.asarray(np.add.reduce(self.constant, axes))
         if constant.size == 1:
@@ -135,7 +135,7 @@ class Expression(Operand):
             terms = tuple(term.indexed().take(rows).summed(constant.size) for term in self.terms)
         return Compound(terms, constant, Node("sum", constant.shape, (self.node, axes)))
 
-    def mean(self, axis: int | tuple[int, ...] | None = None, **numpy: Any) -> "Expression":
+    def mean(self, axis: int | tuple[int, ...] | None = None, **numpy: Any) -> Expression:
         """The mean of all entries, or along some axes."""
         if not self.size:
             raise InputError("There is no mean of no entries.")
@@ -143,13 +143,13 @@ class Expression(Operand):
         mean = total / (self.size // total.size)
         return Compound(mean.terms, mean.constant, Node("mean", mean.shape, total.node.operands))
 
-    def __ge__(self, other: Any) -> "Constraint":
+    def __ge__(self, other: Any) -> Constraint:
         return _compared(self, "≥", other)
 
-    def __le__(self, other: Any) -> "Constraint":
+    def __le__(self, other: Any) -> Constraint:
         return _compared(self, "≤", other)
 
-    def __eq__(self, other: Any) -> "Constraint":  # type: ignore[override]
+    def __eq__(self, other: Any) -> Constraint:  # type: ignore[override]
         return _compared(self, "=", other)
 
     def __ne__(self, _: Any) -> NoReturn:
@@ -173,7 +173,7 @@ class Expression(Operand):
         rows = np.broadcast_to(self._places(), shape).ravel()
         return tuple(term.indexed().take(rows) for term in self.terms)
 
-    def _scaled(self, factors: Floats, node: Node) -> "Expression":
+    def _scaled(self, factors: Floats, node: Node) -> Expression:
         fits = factors.size == 1 or factors.shape == node.shape
         flat = (factors if fits else np.broadcast_to(factors, node.shape)).ravel()
         terms = tuple([term.times(flat) for term in self._spread(node.shape)])

@@ -55,7 +55,7 @@ def one_each(value: Any, name: str, size: int, per: str) -> Floats:
     """So many numbers, which may be infinite."""
     try:
         return np.broadcast_to(np.ravel(value).astype(np.float64, casting="same_kind"), size)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         message = f"{name} needs one number, or one per {per}: {size} in all."
         raise InputError(message, argument=name) from None
 

@@ -30,7 +30,7 @@ class Objective(Operand):
     squares: tuple[Indexed, ...]
     node: Node
 
-    def __add__(self, other: Any) -> "Objective":
+    def __add__(self, other: Any) -> Objective:
         if is_nothing(other):
             return self
         other = as_objective(other)
@@ -39,21 +39,21 @@ class Objective(Operand):
         affine = sum(parts[1:], parts[0])
         return Objective(affine, self.norms + other.norms, self.squares + other.squares, node)
 
-    def __radd__(self, other: Any) -> "Objective":
+    def __radd__(self, other: Any) -> Objective:
         return as_objective(other) + self
 
-    def __sub__(self, other: Any) -> "Objective":
+    def __sub__(self, other: Any) -> Objective:
         return self + as_objective(other).negated()
 
-    def __rsub__(self, other: Any) -> "Objective":
+    def __rsub__(self, other: Any) -> Objective:
         return as_objective(other) + self.negated()
 
-    def negated(self) -> "Objective":
+    def negated(self) -> Objective:
         return self._scaled(-1.0, Node("negate", (), (self.node,)))
 
     __neg__ = negated
 
-    def __mul__(self, other: Any) -> "Objective":
+    def __mul__(self, other: Any) -> Objective:
         factor = as_expression(other)
         if factor.terms:
             raise InputError("A product of unknowns is not a convex quadratic. Multiply by data.")
@@ -62,13 +62,13 @@ class Objective(Operand):
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> "Objective":
+    def __truediv__(self, other: Any) -> Objective:
         divisor = _scalar(as_divisor(other))
         return self._scaled(
             1 / float(divisor.constant), Node("divide", (), (self.node, divisor.node))
         )
 
-    def _scaled(self, factor: float, node: Node) -> "Objective":
+    def _scaled(self, factor: float, node: Node) -> Objective:
         if factor < 0 and (self.norms or self.squares):
             raise InputError(
                 f"A sum of squares times {factor:g} has negative curvature, so the program would "

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, count
-from typing import Any, TypeAlias
+from typing import Any
 
 #: A letter, a fixed position, or an entry of an array of positions.
-Index: TypeAlias = "str | int | Symbol"
-Factor: TypeAlias = "Symbol | Applied | Norm | Feature | Inner | Group"
-Sum: TypeAlias = tuple["Product", ...]
+type Index = "str | int | Symbol"
+type Factor = "Symbol | Applied | Norm | Feature | Inner | Group"
+type Sum = tuple["Product", ...]
 
 
 class Letter(str):
@@ -18,7 +18,7 @@ class Letter(str):
     size: int
 
     @staticmethod
-    def over(size: int, name: str) -> "Letter":
+    def over(size: int, name: str) -> Letter:
         letter = Letter(name)
         letter.size = size
         return letter
@@ -79,10 +79,10 @@ class Product:
     over: tuple[Letter, ...] = ()
     where: tuple[tuple[Index, Index], ...] = ()
 
-    def without(self, factor: Factor) -> "Product":
+    def without(self, factor: Factor) -> Product:
         return replace(self, factors=tuple(f for f in self.factors if f is not factor))
 
-    def __mul__(self, other: "Product") -> "Product":
+    def __mul__(self, other: Product) -> Product:
         over, where = self.over + other.over, self.where + other.where
         return Product(self.number * other.number, self.factors + other.factors, over, where)
 
@@ -126,7 +126,7 @@ def letters(taken: Iterable[str] = ()) -> Iterator[str]:
 
 
 def letters_over(sizes: Iterable[int], taken: Iterable[str] = ()) -> tuple[Letter, ...]:
-    return tuple(map(Letter.over, sizes, letters(taken)))
+    return tuple(map(Letter.over, sizes, letters(taken), strict=False))
 
 
 def symbols_in(part: object) -> Iterator[Symbol]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
-Shape: TypeAlias = tuple[int, ...]
-Operation: TypeAlias = Literal[
+type Shape = tuple[int, ...]
+type Operation = Literal[
     "data",  # its values, and its name or None. A function's rows have their columns' names too
     "variable",  # its name
     "apply",  # the function, and the node of its rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -27,22 +27,22 @@ class Aligned(NamedTuple):
     height: int
     width: int
 
-    def times(self, factors: Floats) -> "Aligned":
+    def times(self, factors: Floats) -> Aligned:
         return Aligned(self.unknown, self.coef * factors, self.height, self.width)
 
-    def repeated(self, height: int) -> "Term":
+    def repeated(self, height: int) -> Term:
         """Its only row, so many times."""
         if self.width == 1 and height:
             return Aligned(self.unknown, self.coef, height, 1)
         return self.indexed().repeated(height)
 
-    def total(self) -> "Term":
+    def total(self) -> Term:
         """The sum of its rows."""
         if self.width >= self.height:
             return Aligned(self.unknown, self.coef, 1, self.width)
         return self.indexed().total()
 
-    def indexed(self) -> "Indexed":
+    def indexed(self) -> Indexed:
         size = max(self.height, self.width)
         index, coef = np.arange(size) % self.width, np.broadcast_to(self.coef, size)
         return Indexed(
@@ -66,21 +66,21 @@ class Indexed:
             return np.arange(len(self.index))
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    def indexed(self) -> "Indexed":
+    def indexed(self) -> Indexed:
         return self
 
-    def times(self, factors: Floats) -> "Indexed":
+    def times(self, factors: Floats) -> Indexed:
         """Each row times its factor, or all times one."""
         spread = factors if self.starts is None or factors.size == 1 else factors[self.rows]
         return Indexed(self.unknown, self.index, self.coef * spread, self.starts)
 
-    def repeated(self, height: int) -> "Indexed":
+    def repeated(self, height: int) -> Indexed:
         return self.take(np.zeros(height, dtype=np.intp))
 
-    def total(self) -> "Indexed":
+    def total(self) -> Indexed:
         return self.summed(1)
 
-    def take(self, rows: Ints) -> "Indexed":
+    def take(self, rows: Ints) -> Indexed:
         if self.starts is None:
             return Indexed(self.unknown, self.index[rows], self.coef[rows])
         counts = np.diff(self.starts)[rows]
@@ -89,13 +89,13 @@ class Indexed:
         entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
         return Indexed(self.unknown, self.index[entries], self.coef[entries], starts)
 
-    def summed(self, groups: int) -> "Indexed":
+    def summed(self, groups: int) -> Indexed:
         """The sums of so many equally long runs of rows."""
         starts = np.arange(len(self.index) + 1) if self.starts is None else self.starts
         ends = np.arange(groups + 1) * ((len(starts) - 1) // max(groups, 1))
         return Indexed(self.unknown, self.index, self.coef, starts[ends])
 
-    def mapped(self, M: Sparse) -> "Indexed":
+    def mapped(self, M: Sparse) -> Indexed:
         """M @ this, for sparse M."""
         starts = np.arange(len(self.index) + 1) if self.starts is None else self.starts
         shape = len(starts) - 1, int(self.index.max(initial=0)) + 1
@@ -106,7 +106,7 @@ class Indexed:
 
 
 #: A matrix from the unknown's entries to the expression's, both flattened.
-Term: TypeAlias = Aligned | Indexed
+type Term = Aligned | Indexed
 
 
 def whole(unknown: Hashable, size: int) -> Term:

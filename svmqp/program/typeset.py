@@ -31,7 +31,7 @@ class Math:
     text: str = ""
     latex: str = ""
 
-    def __add__(self, other: "Math | str") -> "Math":
+    def __add__(self, other: Math | str) -> Math:
         other = own(other) if isinstance(other, str) else other
         return Math(self.text + other.text, f"{self.latex} {other.latex}".strip())
 

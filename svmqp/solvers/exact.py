@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeAlias
 
 from svmqp.core.arrays import Floats
 from svmqp.core.canonical import Canonical, Optimum, Proposal
@@ -14,7 +13,7 @@ from svmqp.solvers.native.engine import propose
 from svmqp.solvers.normal_equations import Stalled
 
 #: Solves a canonical problem exactly, from a start if there is one.
-Step: TypeAlias = Callable[[Canonical, Floats | None], Optimum]
+type Step = Callable[[Canonical, Floats | None], Optimum]
 
 
 def exact_optimum(problem: Canonical, start: Floats | None = None) -> Optimum:

@@ -90,7 +90,7 @@ class _Caps:
     entry: Floats
 
     @staticmethod
-    def of(problem: Boxed) -> "_Caps":
+    def of(problem: Boxed) -> _Caps:
         M, n = problem.M.tocoo(), len(problem.q)
         odd = np.bincount(M.row, (M.data < 0) | (problem.lo[M.col] != 0), len(problem.right))
         implied = problem.right[M.row] / M.data

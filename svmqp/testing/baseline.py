@@ -32,10 +32,10 @@ class Standing:
     error: float | None
 
     @classmethod
-    def of(cls, result: Result) -> "Standing":
+    def of(cls, result: Result) -> Standing:
         return cls(result.outcome, result.error if result.failed else None)
 
-    def beats(self, other: "Standing") -> bool:
+    def beats(self, other: Standing) -> bool:
         if self.outcome == other.outcome and self.error and other.error:
             return FACTOR * self.error < other.error
         return RANKS[self.outcome] < RANKS[other.outcome]
@@ -61,7 +61,7 @@ def read_baseline(path: FilePath, cases: Iterable[Case], tol: float) -> Baseline
             tolerances.update([float(report["tol"])] if report else [])
         if not {standing.outcome for standing in standings.values()} <= RANKS.keys():
             raise ValueError
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         complaint = f"is not a scorecard of version {VERSION}, as `svmqp check --json` prints."
         raise fault(path, complaint) from None
     for other in tolerances - {tol}:

@@ -191,7 +191,7 @@ def _answers_with_w_alone(fit: Fit, linear: Case, cases: list[Case]) -> bool:
     def w_alone(case: Case) -> bool:
         try:
             given = {key for key, value in fit(case.problem).items() if value is not None}
-        except (Exception, SystemExit):  # the run itself reports this
+        except Exception, SystemExit:  # the run itself reports this
             return False
         return given <= {"w", "b", "warning"}
 

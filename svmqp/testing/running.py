@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -28,10 +28,10 @@ from svmqp.testing.scorecard import Scorecard
 from svmqp.testing.tags import TAGS
 
 #: From a problem to the keywords of :func:`svmqp.audit`, and perhaps a ``"warning"``.
-Fit: TypeAlias = Callable[[Any], Any]
-AnyProblem: TypeAlias = svmqp.Problem | svmqp.GeneralProblem
+type Fit = Callable[[Any], Any]
+type AnyProblem = svmqp.Problem | svmqp.GeneralProblem
 #: One case, several, or a dict of them such as :func:`corpus` returns. A bare problem is a case.
-Cases: TypeAlias = Case | AnyProblem | Iterable[Case | AnyProblem] | Mapping[str, Any]
+type Cases = Case | AnyProblem | Iterable[Case | AnyProblem] | Mapping[str, Any]
 
 
 class UnreadableAnswer(SVMQPError):

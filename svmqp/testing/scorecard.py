@@ -90,7 +90,9 @@ class Scorecard:
             rows += [[name, str(len(members)), *(str(counts[o]) for o in shown)]] * bool(members)
         width = max(map(len, groups))
         return "\n".join(
-            "  ".join([name.ljust(width), *map(str.rjust, cells, map(len, rows[0][1:]))])
+            "  ".join(
+                [name.ljust(width), *map(str.rjust, cells, map(len, rows[0][1:]), strict=False)]
+            )
             for name, *cells in rows
         )
 

@@ -297,8 +297,6 @@ def test_an_indefinite_kernel_is_undecided():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (LinearSVC(penalty="l1"), r"LinearSVC\(penalty='l1'\) cannot"),
-        (LinearSVC(multi_class="crammer_singer"), "crammer_singer"),
         (SGDClassifier(loss="log_loss"), "log_loss"),
         (SGDClassifier(penalty="elasticnet"), "elasticnet"),
         (SGDClassifier(early_stopping=True), "held out rows"),

@@ -76,7 +76,7 @@ def test_a_feature_that_only_the_test_file_has(run, kernel, expected):
     ("options", "message"),
     [
         ("absent", "absent cannot be read"),
-        ("three", "--positive LABEL"),
+        ("three --formulation kernel-dual", "--positive LABEL"),
         ("two --test three", "the training file has no label '0'"),
         ("two --test line.csv", "not in the format of the training file"),
         ("two --target 2", "--target is for tables"),
@@ -133,7 +133,7 @@ def test_problem_files(run):
     write_answer("answer", {"w": [1], "b": -2})
     assert run("solve problem --save-model model --json")["b"] == pytest.approx(-2)
     assert [run(f"audit problem {name}")[:4] for name in ("answer", "model")] == ["PASS"] * 2
-    assert "takes no such options" in run("audit problem answer -C 1", 3)
+    assert "takes no such options" in run("audit problem answer -C 1", 2)
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml")])

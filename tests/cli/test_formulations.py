@@ -20,7 +20,7 @@ def test_several_classes_are_solved_jointly_by_default(run):
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        ("three --formulation crammer-singer --kernel rbf", "classes 0, 1, 2"),
+        ("three --formulation crammer-singer --kernel rbf", "classes '0', '1', '2'"),
         ("three --formulation weston-watkins", "of 150 right"),
         ("two --formulation l1-primal -C 0.05", "w 0, 0,"),
         ("three --formulation svdd --nu 0.1", "radius"),

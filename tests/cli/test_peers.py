@@ -105,7 +105,7 @@ def test_a_file_that_has_lost_the_digits_of_its_vectors_fails(run, peer):
         ("svm-train two", "two model -C 1 --standardise", "lacks"),
         ("svm-train two", "three model -C 1", "classes are 1, 2, but"),
         ("svm-train two", "model two -C 1", "The data comes first"),
-        ("liblinear-train -s 5 two", "two model -C 1", "L1 penalty"),
+        ("liblinear-train -s 6 two", "two model -C 1", "with an L1 penalty"),
         ("liblinear-train -s 0 two", "two model -C 1", "logistic regression"),
         ("liblinear-train -s 11 two", "numbers model -C 1", "has 4 features, but the data has 3"),
     ],

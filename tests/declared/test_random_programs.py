@@ -15,7 +15,7 @@ more = settings(max_examples=5 * settings().max_examples)
 def solved(program):
     try:
         return program.solve()
-    except (svmqp.InfeasibleError, svmqp.UnboundedError):
+    except svmqp.InfeasibleError, svmqp.UnboundedError:
         assume(False)
 
 

@@ -61,7 +61,7 @@ def test_two_rows_at_a_few_bits(kernel, K, C, loss):
         proof = proof_from(problem, [alpha, alpha], bits)
         assert holds(proof.objective, 2 * best - best**2 * curvature / 2)
         assert holds(proof.b, b)
-        assert all(map(holds, proof.decision, values + b))
+        assert all(map(holds, proof.decision, values + b, strict=True))
 
 
 @pytest.mark.parametrize("shift", [0, 4, 1024, 2**30, 2**45])
@@ -73,7 +73,7 @@ def test_b_under_a_kernel_that_is_only_conditionally_positive(shift):
     assert proof_from(problem, "1 1").b == (-shift, -shift)
     proof = proof_from(problem, "1/2 1/2")
     assert holds(proof.b, -shift)
-    assert all(map(holds, proof.decision, [-1, 1]))
+    assert all(map(holds, proof.decision, [-1, 1], strict=True))
     assert math.isfinite(proof.b[1]) == (shift < 2**45)
 
 

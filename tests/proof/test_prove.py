@@ -115,7 +115,7 @@ def test_a_wrong_active_set_is_corrected(name, data):
 def test_random_problems(problem):
     try:
         solution = problem.solve()
-    except (svmqp.NotSeparableError, svmqp.BudgetError, svmqp.InputError):
+    except svmqp.NotSeparableError, svmqp.BudgetError, svmqp.InputError:
         reject()
     proof = solution.prove()
     proof.check()

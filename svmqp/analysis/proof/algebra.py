@@ -8,7 +8,7 @@ indexing and broadcasting are NumPy's own.
 import math
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,7 +24,7 @@ from svmqp.program.syntax import Node, Written
 
 #: The coefficients that are not 0. A key is an unknown's name and its entry, and is followed by a
 #: 2 for the square. A function's entries are its values, and its square is its norm.
-Polynomial: TypeAlias = dict[tuple[Any, ...], Rational]
+type Polynomial = dict[tuple[Any, ...], Rational]
 CONSTANT = ()
 
 

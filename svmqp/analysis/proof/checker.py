@@ -35,12 +35,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, get_args, get_origin
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_origin
 
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz, fmpz_mat
 
 if TYPE_CHECKING:
-    Rational: TypeAlias = Any
+    type Rational = Any
 else:
     Rational = fmpq
 
@@ -442,7 +442,7 @@ class Output(NamedTuple):
             u[i] += x
         values, size = self.gram.times(u), sum(map(abs, u))
         noise = self.gram.error * size
-        square = sum(map(fmpq.__mul__, u, values)) + noise * size
+        square = sum(map(fmpq.__mul__, u, values, strict=True)) + noise * size
         return Evaluated(u, [values[i] for i in self.gram.place], noise, square)
 
 
@@ -951,7 +951,7 @@ def parse(content: bytes) -> Document:
         found = json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise Rejected(f"the file is not JSON, or is cut short, at line {error.lineno}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Rejected("the file is not text, or has an endless number or nesting") from None
     require(type(found) is dict and found.get("format") == FORMAT, f"the file is no {FORMAT}")
     require(found.get("version") == VERSION, f"this checker reads only version {VERSION}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -13,7 +13,7 @@ from svmqp.core.errors import SVMQPError
 from svmqp.core.extended import flint_precision
 
 #: A NumPy array of python-flint's ``fmpq``.
-Rationals: TypeAlias = Any
+type Rationals = Any
 
 
 class ProofError(SVMQPError):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 from svmqp.analysis.proof import checker
 from svmqp.analysis.proof.checkable import Checkable
@@ -12,9 +12,9 @@ from svmqp.analysis.proof.checker import ZERO, Evidence, require
 from svmqp.analysis.proof.exact import rationals
 
 #: (lower, upper).
-Bounds: TypeAlias = tuple[Fraction, Fraction]
+type Bounds = tuple[Fraction, Fraction]
 #: The same for an end of b's interval, which is a float infinity if there is no end.
-End: TypeAlias = tuple[Fraction | float, Fraction | float]
+type End = tuple[Fraction | float, Fraction | float]
 
 #: Any precision shows that a Gaussian kernel's equal rows cancel.
 BITS_FOR_DUPLICATES = 256

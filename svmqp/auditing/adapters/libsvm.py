@@ -85,7 +85,8 @@ def _subproblems(
 
 
 def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> list[Fault]:
-    problem, answer = subproblem.problem, subproblem.answer
+    problem: Any = subproblem.problem
+    answer = subproblem.answer
     if type(problem.kernel) is Precomputed:
         return []
     coef = orientation(problem, machine.labels) * machine.coef

@@ -106,7 +106,7 @@ def _sought(
             if (value := excess(near + step)) == 0 or (value > 0) != above:
                 return math.exp(brentq(excess, near, near + step, xtol=1e-7))
             near += step
-    except (ArithmeticError, InputError):
+    except ArithmeticError, InputError:
         return 0.0
     # On a plateau an inexact answer's ratio may never reach 1; the far end stands for it.
     return math.exp(near)

@@ -75,7 +75,7 @@ def _likeliest(leads: list[Lead]) -> tuple[Cause, ...]:
                 words[0] = f"Possibly {words[0][0].lower()}{words[0][1:]}"
                 words[-1] += f" {FITTED}"
             words[0] = f"Or else: {words[0]}" if causes else words[0]
-            causes.setdefault(tuple(names), list(map(Cause, names, words)))
+            causes.setdefault(tuple(names), list(map(Cause, names, words, strict=True)))
     return tuple(cause for group in causes.values() for cause in group)
 
 

@@ -86,7 +86,7 @@ def _against_rounded_optimum(case: Case, given: Candidate, rounded: Floats) -> f
     try:
         with watching(case.seconds_left(), False):
             best = exact_optimum(moved, problem.reduction.to_variables(given.alpha))
-    except (NotCertifiedError, Stalled, Unbounded):
+    except NotCertifiedError, Stalled, Unbounded:
         return np.inf
     change = kernel_values(problem, space, u - true.coef(best.v))[true.rows]
     units = case.found.units.f[true.rows]

@@ -32,7 +32,7 @@ class Boxed:
     def gradient(self, x: Floats, y: Floats) -> Floats:
         return np.asarray(self.P @ x + self.q + self.M.T @ y)
 
-    def scaled(self, near: tuple[Floats, Floats] | None = None) -> "Scaled":
+    def scaled(self, near: tuple[Floats, Floats] | None = None) -> Scaled:
         """The same QP with every unit near 1, for points like ``near`` if one is known."""
         force, length, root = self._units if near is None else raised(*self._units, *near)
         energy, x_unit, length = (_power_of_two(x) for x in (root**2, root**2 / force, length))
@@ -81,7 +81,7 @@ class Bounds:
     entry: Floats
 
     @staticmethod
-    def of(G: Sparse, h: Floats) -> "Bounds":
+    def of(G: Sparse, h: Floats) -> Bounds:
         """G is CSR, with no stored zeros."""
         rows, entry = np.flatnonzero(np.diff(G.indptr) == 1), np.zeros(len(h))
         entry[rows] = G.data[G.indptr[rows]]

@@ -86,7 +86,7 @@ class _Stage:
         spans = [slice(*band.searchsorted((span.start, span.stop))) for span in spans]
         return NormalEquations(self.features(band), stride * self.theta[band], spans, slack)
 
-    def near(self, chosen: Ints, v: Floats) -> "_Stage":
+    def near(self, chosen: Ints, v: Floats) -> _Stage:
         """The chosen variables, with the others held at v."""
         others = v.copy()
         others[chosen] = 0.0
@@ -98,7 +98,7 @@ class _Stage:
             self.size,
         )
 
-    def sample(self, stride: int) -> "_Stage":
+    def sample(self, stride: int) -> _Stage:
         """One variable in ``stride``, weighted to stand for those left out."""
         box, count = self.box, len(self.box) // stride
         chosen = np.arange(count) * stride + np.random.default_rng(0).integers(stride, size=count)
@@ -143,9 +143,9 @@ def smoothed_newton(
         band = stage.box.is_free(v)
         finest = finest or FINEST * float(np.std(stage.box.t - r))
         if box.D[0]:  # once a squared loss is its own smoothing, a stage only asks for accuracy
-            done = moved <= finest and width <= size * box.D.min()
+            done = moved <= finest and width <= size * float(box.D.min())
         else:
-            done = taken == MAX_STEPS or width <= finest or band.sum() <= FEW + 2 * len(w)
+            done = taken == MAX_STEPS or width <= finest or int(band.sum()) <= FEW + 2 * len(w)
         if done:
             break
         close = np.flatnonzero(band | (np.abs(r) <= REACH * width))

@@ -1,14 +1,13 @@
 """Ku for a u that keeps changing, on rows that are asked for now and then."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from svmqp.core.arrays import EPS, Floats, Ints
 
 #: (u, rows) ↦ K[rows] @ u, in time proportional to the non-zero entries of u.
-Product: TypeAlias = Callable[[Floats, Ints], Floats]
+type Product = Callable[[Floats, Ints], Floats]
 
 #: Rounding grows with the squares of the terms summed. A row starts afresh once its updates add
 #: up to this many times the squares of a fresh sum.

@@ -44,7 +44,7 @@ class Multipliers:
             _cap_groups(alpha, shifts, self.caps, *csr_parts(self.groups)[1:])
         return Projected(alpha, shifts > 0)
 
-    def around(self, chosen: Bools) -> tuple[Ints, "Multipliers"]:
+    def around(self, chosen: Bools) -> tuple[Ints, Multipliers]:
         """The chosen multipliers with the rest of their groups, and the set of those alone."""
         touched, chosen = self.groups @ chosen > 0, chosen.copy()
         groups = self.groups[touched]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from svmqp.study.path.roles import Event
 if TYPE_CHECKING:
     import pandas as pd
 
-Family: TypeAlias = PenalizedPrimal | KernelDual | EpsilonSVR
+type Family = PenalizedPrimal | KernelDual | EpsilonSVR
 #: Budgets this close, in units of slack for each row, are the same: 5.6 is not a float.
 SAME_BUDGET = 1e-10
 #: The factor in C by which a path is extended at a time. Too far, and rounding would stop it.

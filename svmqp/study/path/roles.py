@@ -5,7 +5,6 @@ Roles do not, so breakpoints are read from them.
 """
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from svmqp.solution import ROLES
 from svmqp.study.path.tracing import NOISE, STILL, Leg
 
 #: Each variable's index in ``ROLES``.
-Roles: TypeAlias = NDArray[np.int8]
+type Roles = NDArray[np.int8]
 
 #: A leg shorter than this share of C lies between events that only rounding set apart.
 SHORTEST = 1e-9

@@ -83,7 +83,7 @@ def _from_x(part: str, place: Any, blocks: Mapping[str, slice], n: int) -> Calla
         return lambda x: place(x.copy())
     try:
         index = np.arange(n)[blocks[place] if isinstance(place, str) else place]
-    except (IndexError, TypeError):
+    except IndexError, TypeError:
         message = f"{part} must be an index or slice into the {n} variables, or a function"
         raise _fault(f"{message} of them, not {place!r}.", part) from None
     return lambda x: x[index]

@@ -123,7 +123,7 @@ def find_counterexample(
 def _report(build: Any, problem: Problem, tol: float, diagnose: bool = False) -> Report | None:
     try:
         optimum = problem.solve()
-    except (BudgetError, NotSeparableError, InputError):  # the last is a ν out of range
+    except BudgetError, NotSeparableError, InputError:  # the last is a ν out of range
         return None
     built = build(problem)
     places = (
