@@ -109,7 +109,7 @@ def audit(
     'pass'
     >>> svmqp.audit(problem, w=[1], b=2).causes
     ('b_sign',)
-    >>> audit(problem, support=[2, 1], dual_coef=[0.5, -0.5], b=-2).verdict
+    >>> svmqp.audit(problem, support=[2, 1], dual_coef=[0.5, -0.5], b=-2).verdict
     'pass'
     """
     if not isinstance(problem, Problem | GeneralProblem | Program):

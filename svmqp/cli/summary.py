@@ -117,9 +117,9 @@ def _margin_facts(solution: Solution) -> dict[str, str]:
     regression = isinstance(problem, Regressor)
     edge, beyond = ("tube's edge", "outside it") if regression else ("margin", "inside or past it")
     facts["rows"] = f"{len(solution.on_margin)} on the {edge}, {len(solution.violating)} {beyond}"
-    if regression:
-        facts["epsilon"] = f"{getattr(solution, 'epsilon', getattr(problem, 'epsilon', 0)):.8g}"
-    else:
+    if hasattr(solution, "epsilon"):
+        facts["epsilon"] = f"{solution.epsilon:.8g}"
+    elif not regression:
         facts["margin"] = f"{solution.margin:.8g}"
     facts["total slack"] = f"{solution.budget:.8g}"
     if hasattr(solution, "C_interval"):

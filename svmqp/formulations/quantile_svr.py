@@ -1,6 +1,6 @@
 """Regression for a quantile of the target, by the pinball loss."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -13,7 +13,6 @@ from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
-from svmqp.solution import Solution
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +73,3 @@ class QuantileSVR(Regressor):
 
     def unit(self, point: Point, terms: Callable[[], float]) -> float:
         return self.spread(terms)
-
-    def scalars(self, solution: Solution) -> Mapping[str, float]:
-        return {"epsilon": 0.0}

@@ -169,7 +169,7 @@ def as_cases(cases: Cases) -> list[Case]:
     named = items.items() if isinstance(items, Mapping) else enumerate(items)
     chosen = []
     for name, item in named:
-        if not isinstance(item, Case | AnyProblem):
+        if not isinstance(item, Case | svmqp.Problem | svmqp.GeneralProblem):
             message = f"cases must hold cases or problems, not {item!r}."
             raise InputError(message, argument="cases", value=item)
         label = name if isinstance(name, str) else f"problem-{name}"

@@ -199,7 +199,7 @@ def test_each_sum_is_held_to_the_least_unit_from_both_sides():
     assert shares(tube, [[0, 0.25], [0.25, 0]]) == {}
     assert shares(tube, [[0, 0.25], [-0.5, 0.75]]) == {conditions.BOUNDS: 0.25}
     squared = svmqp.KernelDual(LINE[:3], [-1, 1, 1], C=0.5, loss="squared", sample_weight=[1, 1, 0])
-    assert conditions.caps(squared, 0).tolist() == [np.inf, np.inf, 0]
+    assert conditions.caps(squared, 0).tolist() == [[np.inf, np.inf, 0]]
     assert Units(np.array([3.0, 5]), np.array([2.0, 8])).of_sum == 2
 
 

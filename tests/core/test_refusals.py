@@ -35,7 +35,7 @@ CUBIC, GAUSSIAN = svmqp.Polynomial(3), svmqp.RBF(1.0)
         (svmqp.OneClass(X, kernel=CUBIC), {"degree"}),
         (svmqp.NuClassification(X, Y), set()),
     ],
-    ids=repr,
+    ids=lambda x: None if isinstance(x, set) else repr(x),
 )
 def test_advice_names_only_the_problems_own_settings(problem, named):
     words = ("smaller C", "finite C", "gamma", "degree", "budget", "Gram")

@@ -85,8 +85,8 @@ def test_wide_indices_and_data_frames(name):
         (SVC(kernel="precomputed"), None, "must be square"),
         (SVC(gamma="wide"), None, "gamma must be one of"),
         (SVC(multi_class="ovr", decision_function_shape="ovo"), None, "decision_function_shape"),
-        (LinearSVC("l1"), None, "penalty must be one of 'l2'"),
-        (LinearSVC(multi_class="crammer_singer"), None, "crammer_singer"),
+        (LinearSVC("elasticnet"), None, "penalty must be one of 'l2', 'l1'"),
+        (LinearSVC(multi_class="joint"), None, "crammer_singer"),
     ],
 )
 def test_bad_settings_are_named(model, weights, cause):

@@ -31,7 +31,7 @@ def each_of_six(kernel=Linear()):
 six = pytest.mark.parametrize("problem", each_of_six(), ids=repr)
 
 
-@pytest.mark.parametrize(("place", "kernel"), enumerate([Linear(), RBF(0.2)]))
+@pytest.mark.parametrize(("place", "kernel"), [(0, Linear()), (1, RBF(0.2))])
 def test_the_known_optima_are_reached_and_proven(place, kernel):
     names = ["crammer_singer", "weston_watkins", "one_norm", "enclosing_ball", "quantile"]
     for problem, name in zip(each_of_six(kernel), names, strict=False):

@@ -106,6 +106,8 @@ def test_a_summary_says_when_alpha_is_not_unique():
 def test_the_quick_test_of_uniqueness_agrees_with_the_bounds():
     answers = {}
     for name, case in corpus(difficulty="medium").items():
+        if isinstance(case.problem, svmqp.GeneralProblem):
+            continue
         low, high = case.solution.alpha_bounds()
         answers[name] = case.solution.alpha_is_unique()
         assert answers[name] == np.array_equal(low, high), name

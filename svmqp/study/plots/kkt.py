@@ -80,7 +80,7 @@ def _draw(
     """Draw the rows of the answer (f, u) over the curve, and return where they are."""
     y = u / np.where(problem.weights > 0, problem.weights, 1.0)
     if isinstance(problem, Regressor):
-        x, edge = problem.y - f, optimum.epsilon
+        x, edge = problem.y - f, getattr(optimum, "epsilon", 0.0)
         reach = 1.1 * max(np.abs(x).max(), edge) or 1.0
         (xs, ys), (lower_xs, lower_ys) = (
             _branch(problem, optimum, reach - edge, np.abs(y).max(), side) for side in (0, 1)
