@@ -49,9 +49,8 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     shortfall, height = standing.shortfall.max(axis=0), standing.height(space)
     if isinstance(problem, Regressor):
         # Equal targets have no spread, and their value says nothing of the accuracy wanted.
-        height = min(
-            height, units.target_spread(problem.y[used]) or getattr(optimum, "epsilon", 0) or 1.0
-        )
+        tube = getattr(optimum, "epsilon", 0.0)
+        height = min(height, units.target_spread(problem.y[used]) or tube or 1.0)
 
     terms = kernel_terms(problem, space, u)
     sizes = np.abs(f) + terms if point.w is None else np.abs(f)

@@ -70,7 +70,7 @@ def test_wrong_models_fail(run, peer, training, claim):
 
 def test_another_nu_is_named(run, peer):
     peer("svm-train -s 1 -n 0.3 -e 1e-6 two model")
-    assert "It is the optimum for ν = 0.3, not 0.5." in run("audit two model", 1)
+    assert "Possibly it is the optimum for ν = 0.3, not 0.5." in run("audit two model", 1)
 
 
 def test_a_nu_model_whose_values_are_all_too_large_fails(run, peer):
