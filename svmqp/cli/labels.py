@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.options import DataOptions
-from svmqp.io.cells import folded
-from svmqp.io.columns import TARGET_NAMES
+from svmqp.io.cells import TARGET_NAMES, folded
 from svmqp.io.files import fault, listed, quoted
 from svmqp.io.libsvm_data import number_text
 from svmqp.io.reading import Dataset, Schema
@@ -65,11 +64,11 @@ def _labels_in_first_column(data: Dataset, schema: Schema) -> list[Any]:
 
 
 def _first_column_may_hold(data: Dataset, schema: Schema, word: str, rivals: int) -> bool:
-    """Whether it has this class, and looks more like labels than a column of so many values."""
+    """Whether it has this class, and could as well be the labels as a column of so many values."""
     labels = _labels_in_first_column(data, schema)
-    # Under a header, the name of the target is in the output, so a tie goes to the last column.
-    fewer = len(labels) < rivals or (len(labels) == rivals and schema.names is None)
-    return len(labels) > 1 and fewer and any(_is_label(word, label) for label in labels)
+    # Under a header, the name of the target is in the output, so the last column is preferred.
+    most = rivals - 1 if schema.names else max(rivals, MOST_NUMBERED_CLASSES)
+    return 1 < len(labels) <= most and any(_is_label(word, label) for label in labels)
 
 
 def _is_label(word: str, label: Any) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 #: How R, pandas, spreadsheets, databases and the UCI repository write a missing value.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+TARGET_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 #: Anything that a person would call a number, whether or not it can be read as one.
 looks_numeric = re.compile(r"[-+−(]?[$€£]? ?[.,]?\d[\d.,'\s]*+([eE][-+]?\d+)?[-)%$€£]?").fullmatch
 

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmqp.core.arrays import Floats
-from svmqp.io.cells import folded, looks_numeric, spellings
+from svmqp.io.cells import TARGET_NAMES, folded, looks_numeric, spellings
 from svmqp.io.files import fault, listed
 from svmqp.io.reading import Column, Reading, Schema
-from svmqp.io.table import Table
+from svmqp.io.table import ROWS_TO_TELL, Table
 from svmqp.io.values import Values
 
-TARGET_NAMES = frozenset({"label", "labels", "class", "target", "y"})
 _names_rows = re.compile(r"|#|unnamed: 0|index|row ?(names?|number)?|(.*[ _.])?id").fullmatch
-#: In fewer rows, a column that counts up or never repeats may well be a feature.
-ROWS_TO_TELL = 10
 
 
 def chosen_columns(table: Table, reading: Reading) -> tuple[list[int], int | None]:
@@ -77,6 +74,9 @@ def schema_of(
     if unasked:
         drop = f"--drop {_option_value(table, unasked)}" if len(unasked) < 9 else "--drop"
         needs.append(f"text in {listed(map(table.title, unasked))}: pass --one-hot, or {drop}")
+        guessed = target is not None and reading.target is None and reading.y == "labels"
+        if guessed and unasked[0] == min(values):
+            needs[-1] += f", or --target {_option_value(table, unasked[:1])} if it has the labels"
     features = tuple(column for j, column in columns.items() if j != target)
     goal = None if target is None else columns[target]
     return Schema(table.width, table.names, features, goal), needs

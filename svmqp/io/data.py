@@ -20,7 +20,7 @@ from svmqp.io.table import parse_table
 from svmqp.io.table_data import table_data
 
 _has_pairs = re.compile(r"^[ \t]*+[^\s,;]++[ \t]++(qid|-?\d++):", re.MULTILINE).search
-_is_csv = re.compile(r"\.[ct]sv(\.gz|\.bz2|\.xz)?$", re.IGNORECASE).search
+_is_csv = re.compile(r"\.[ct]sv(\.gz|\.bz2|\.xz|\.zst)?$", re.IGNORECASE).search
 #: The format shows within this many characters.
 HEAD = 2**16
 #: Centring fills in sparse data. Past this many cells (128 MiB), one in DENSE_ENOUGH must be set.

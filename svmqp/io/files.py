@@ -1,14 +1,12 @@
 """Read a file within a size limit, and write one whole or not at all."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterable
-from typing import IO, Any
+from compression import bz2, lzma, zlib, zstd
+from functools import partial
+from typing import Any
 
 from svmqp.core.errors import TooLargeError
 from svmqp.core.files import FilePath, fault, write_atomically
@@ -17,30 +15,32 @@ __all__ = ["FilePath", "fault", "listed", "quoted", "read_text", "write_atomical
 
 #: The largest file that is read, once unpacked. Parsing takes several times as much memory.
 MAX_FILE_BYTES = 2**28
-#: How a packed file begins, and how it is opened.
-PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
+#: How a packed file begins, and what unpacks one of its streams.
+PACKED: dict[bytes, Callable[[], Any]] = {
+    rb"\x1f\x8b": partial(zlib.decompressobj, wbits=31),
+    rb"BZh[1-9]1AY&SY": bz2.BZ2Decompressor,
+    rb"\xfd7zXZ": lzma.LZMADecompressor,
+    rb"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,
 }
 
 
 def read_text(path: FilePath) -> str:
     """The text of a UTF-8 file or a pipe, without a byte-order mark and with plain newlines.
 
-    It may be packed by gzip, bzip2 or xz.
+    It may be packed by gzip, bzip2, xz or Zstandard.
     """
     try:
         with open(path, "rb") as file:
             _require_small(os.fstat(file.fileno()).st_size, path)
-            data = _within_limit(file, path)  # a pipe has no size until it is read
+            data = file.read(MAX_FILE_BYTES + 1)
+            _require_small(len(data), path)  # a pipe has no size until it is read
     except OSError as error:
         raise fault(path, f"cannot be read: {error.strerror}.") from None
     try:
         if unpack := next((PACKED[start] for start in PACKED if re.match(start, data)), None):
-            data = _within_limit(unpack(io.BytesIO(data)), path)
+            data = _unpacked(data, unpack, path)
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise fault(path, f"is damaged, and cannot be unpacked: {error}.") from None
     except UnicodeDecodeError:
         raise fault(path, "is not UTF-8 text. Unpack it, or save it as UTF-8.") from None
@@ -51,10 +51,18 @@ def read_text(path: FilePath) -> str:
     return text
 
 
-def _within_limit(file: IO[bytes], path: FilePath) -> bytes:
-    data = file.read(MAX_FILE_BYTES + 1)
-    _require_small(len(data), path)
-    return data
+def _unpacked(packed: bytes, decompressor: Callable[[], Any], path: FilePath) -> bytes:
+    """Every stream. ``bz2.open`` and ``lzma.open`` end silently at a damaged one past the first."""
+    data, stream = io.BytesIO(), None
+    for chunk in iter(partial(io.BytesIO(packed).read, 2**14), b""):
+        while chunk := chunk if stream else chunk.lstrip(b"\0"):  # streams may be padded
+            stream = stream or decompressor()
+            data.write(stream.decompress(chunk, MAX_FILE_BYTES + 1 - data.tell()))
+            _require_small(data.tell(), path)
+            chunk, stream = (stream.unused_data, None) if stream.eof else (b"", stream)
+    if stream:
+        raise EOFError("it is cut short")
+    return data.getvalue()
 
 
 def _require_small(size: int, path: FilePath) -> None:

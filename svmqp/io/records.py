@@ -6,7 +6,8 @@ So each row knows its line and its number of cells, which pandas does not tell.
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
+from itertools import chain, islice, tee
 
 from svmqp.io.files import FilePath, fault, quoted
 
@@ -39,17 +40,24 @@ def records(
 
 
 def _unquoted(source: Iterator[str], separator: str, quote: str, path: FilePath, line: int) -> str:
-    escape = "\\" if quote == "'" else None  # as Weka and Python write
-    reader = csv.reader(
-        source, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True
+    source, copy = tee(source)
+    taken = [next(copy)]
+    escape = "\\" if quote == "'" and "\\'" in taken[0] else None  # as Weka and Python write
+    parse = partial(
+        csv.reader, delimiter=separator, quotechar=quote, escapechar=escape, skipinitialspace=True
     )
     try:
-        record = UNIT.join(next(reader))
-        if record.endswith(END):
+        cells = next(reader := parse(source))
+        if cells[-1].endswith(END):
             raise csv.Error("the file ends inside quotes")
+        if reader.line_num > 1:  # two stray quotes would make one cell of the rows between them
+            taken += islice(copy, reader.line_num - 1)
+            next(parse(map(str.rstrip, taken), strict=True))
+            if len(taken) > 2 and all(text.count(separator) == len(cells) - 1 for text in taken):
+                raise csv.Error(f"one quoted cell holds what look like {len(taken) - 1} more rows")
     except csv.Error as error:
         raise fault(path, f"{error}. A quotation mark may be unclosed.", line) from None
-    return record
+    return UNIT.join(cells)
 
 
 def cells_of(record: str) -> list[str]:

@@ -10,15 +10,17 @@ import numpy as np
 
 from svmqp.core.arrays import Ints
 from svmqp.core.errors import InputError
-from svmqp.io.cells import folded, looks_numeric
+from svmqp.io.cells import MISSING, TARGET_NAMES, folded, is_missing, looks_numeric
 from svmqp.io.files import FilePath, fault, listed, quoted
 from svmqp.io.records import UNIT, cells_of, fitted, records
-from svmqp.io.table_header import Row, find_header
+from svmqp.io.table_header import Row, find_header, unclear
 
 #: In order of preference: a comma may be a decimal mark, and a tab never is.
 SEPARATORS = ("\t", ";", ",")
 #: The layout is read from this many rows.
 SAMPLE_ROWS = 60
+#: In fewer rows, a column that counts up, or a word that does not recur, may well be data.
+ROWS_TO_TELL = 10
 SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
 
@@ -36,9 +38,14 @@ class Table:
     titles: int = 0
     #: The columns that the file declares to be text.
     nominal: frozenset[int] = frozenset()
+    #: The cells that stand for no value, in lower case.
+    missing: frozenset[str] = MISSING
 
     def cell(self, row: int | np.intp, column: int) -> str:
         return self.records[row].split(UNIT)[column].strip()
+
+    def column(self, column: int) -> Iterator[str]:
+        return (self.cell(row, column) for row in range(len(self.records)))
 
     def title(self, column: int) -> str:
         """A column as messages name it."""
@@ -72,6 +79,9 @@ def parse_table(text: str, path: FilePath, separator: str | None, header: int | 
     separator = separator or _separator(lines, path)
     if len(separator) != 1 or separator in "'\"\r\n":
         raise InputError(f"{quoted(separator)} cannot separate cells.", argument="separator")
+    if separator != UNIT and UNIT in text:
+        line = text.count("\n", 0, text.index(UNIT)) + 1
+        raise fault(path, f"there is a control character, {quoted(UNIT)}. Delete it.", line)
     rows = list(records(lines, path, separator, header or 1))
     if not rows:
         raise fault(path, f"has no rows from line {header or 1} on.")
@@ -80,18 +90,34 @@ def parse_table(text: str, path: FilePath, separator: str | None, header: int | 
     titles, named = find_header(sample, width, path) if header is None else (0, header > 0)
     names = _names(sample[titles], sample[titles + 1 :], width, path) if named else None
     table = table_of(rows[titles + named :], path, separator, names, width)
-
-    def holds(j: int) -> Iterator[str]:
-        return (table.cell(row, j) for row in range(len(table.records)))
-
+    if header is None and not named and _first_row_may_be_names(table):
+        raise unclear(path, table.lines[0])
     for j, cell in enumerate(cells_of(table.records[-1])):
-        if folded(cell).rstrip(":") in SUMMARIES and list(holds(j)).count(cell) == 1:
+        if folded(cell).rstrip(":") in SUMMARIES and list(table.column(j)).count(cell) == 1:
             complaint = f"{quoted(cell)} marks a summary, not a row. Delete it."
             raise fault(path, complaint, table.lines[-1])
     # A separator at the end of each line leaves a column with no name and no values.
-    while width > 1 and not (names and names[width - 1]) and not any(holds(width - 1)):
+    while width > 1 and not (names and names[width - 1]) and not any(table.column(width - 1)):
         width -= 1
     return replace(table, names=names and names[:width], width=width, titles=titles)
+
+
+def _first_row_may_be_names(table: Table) -> bool:
+    """Whether its only word is a target's name, or is alone in its column in not recurring.
+
+    The other names may be numbers, such as years or wavelengths.
+    """
+    first = cells_of(table.records[0])
+    words = [j for j, cell in enumerate(first) if not (looks_numeric(cell) or is_missing(cell))]
+    if len(words) != 1:
+        return False
+    word, below = folded(first[words[0]]), Counter[str]()
+    for cell in islice(table.column(words[0]), 1, None):
+        if cell not in below and folded(cell) == word:
+            return False
+        below[cell] += 1
+    named = word in TARGET_NAMES - {"y"}  # which may be short for yes
+    return named or (below.total() >= ROWS_TO_TELL and min(below.values()) > 1)
 
 
 def table_of(
@@ -137,4 +163,6 @@ def _names(header: Row, body: list[Row], width: int, path: FilePath) -> tuple[st
         names = names + [""] * (width - len(names))
     elif len(names) == width - 1 and len({row[0] for _, row in body}) == len(body):
         names = ["", *names]  # R's write.table gives its row names no heading
+    elif len(names) == width + 1 and names[0] == "#":
+        names = names[1:]  # as NumPy's savetxt writes a header
     return tuple(cells_of(fitted(UNIT.join(names), width, path, line)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from svmqp.core import checks
 from svmqp.core.arrays import Bools, Ints
-from svmqp.io.cells import folded
+from svmqp.io.cells import folded, looks_numeric
 from svmqp.io.columns import chosen_columns, positions, schema_of
 from svmqp.io.files import fault, listed, quoted
 from svmqp.io.matching import matched
@@ -61,13 +61,17 @@ def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> 
 
 
 def _are_dummies(target: Column, values: Values) -> bool:
-    """Whether a test file's labels are all missing, or all one stand-in for text labels."""
+    """Whether a test file's labels are all missing, or all one stand-in that training lacks."""
     if values.missing.all():
         return True
-    if target.categories is None or len(set(values.text.tolist())) > 1:
+    if len(set(values.text.tolist())) != 1:
         return False
-    slip = len(values.text) == 1 and np.isnan(values.numbers[0])
-    return folded(values.text[0]) not in target.categories and not slip
+    cell = values.text[0]
+    if len(values.text) == 1 and np.isnan(values.numbers[0]):  # one word may be a slip
+        return False
+    if target.categories is None:
+        return bool(np.isnan(values.numbers[0])) and not looks_numeric(cell)
+    return folded(cell) not in target.categories
 
 
 def _require_values(table: Table, column: Column, values: Values, is_target: bool) -> None:

@@ -30,9 +30,9 @@ def find_header(sample: list[Row], width: int, path: FilePath) -> tuple[int, boo
 
     for line, row in sample[:first]:
         if any(row[1:]) or is_missing(row[0]) or looks_numeric(row[0]):
-            raise _unclear(path, line)
+            raise unclear(path, line)
     if first == len(sample) or _counts_columns(sample[first:]):
-        raise _unclear(path, sample[first % len(sample)][0])
+        raise unclear(path, sample[first % len(sample)][0])
     return first, False
 
 
@@ -64,7 +64,7 @@ def _counts_columns(rows: list[Row]) -> bool:
     return cells == [str(j) for j in range(len(cells))] and not chance
 
 
-def _unclear(path: FilePath, line: int) -> InputError:
+def unclear(path: FilePath, line: int) -> InputError:
     complaint = (
         "this could be column names, a title or data. Pass --header with the number of the line "
         "that has the names, or --header 0 if every line is data."

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core.arrays import Bools, Floats
-from svmqp.io.cells import MISSING, is_missing
+from svmqp.io.cells import MISSING
 from svmqp.io.files import fault, quoted
 from svmqp.io.libsvm_data import NUMBER
 from svmqp.io.records import UNIT, cells_of
@@ -20,6 +20,8 @@ from svmqp.io.table import Table
 _is_number = re.compile(NUMBER).fullmatch
 #: With a decimal comma the two marks trade places, so that 1.070 is not read as a number.
 SWAPS: dict[str, dict[int, int]] = {".": {}, ",": str.maketrans(",.", ".,")}
+#: The spellings that pandas is told of. A column with any other takes the slow way, as text.
+USUAL_GAPS = (*MISSING, *map(str.upper, MISSING), "NaN")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,8 @@ def parse_columns(
     body = "\n".join(table.records)
     first = cells_of(table.records[0].translate(swap))
     # Left to itself, pandas would take TRUE and false for Booleans, and lose their spelling.
-    words = [j for j in columns if j in as_text or first[j].lower() in {"true", "false", *MISSING}]
-    # Before pandas 3.1, the default is off in the last digits.
-    old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    doubtful = {"true", "false", *table.missing}
+    words = [j for j in columns if j in as_text or first[j].lower() in doubtful]
     frame = pd.read_csv(
         io.BytesIO((body.translate(swap) if swap else body).encode()),
         sep=UNIT,
@@ -54,14 +55,13 @@ def parse_columns(
         quoting=csv.QUOTE_NONE,
         skipinitialspace=True,
         keep_default_na=False,
-        na_values=[*MISSING, *map(str.upper, MISSING), "NaN"],
+        na_values=[word for word in USUAL_GAPS if word.lower() in table.missing],
         low_memory=False,
-        **({"float_precision": "round_trip"} if old else {}),
     )
-    return {j: _values(frame[j], swap) for j in columns}
+    return {j: _values(frame[j], swap, table.missing) for j in columns}
 
 
-def _values(column: Any, swap: dict[int, int]) -> Values:
+def _values(column: Any, swap: dict[int, int], missing: Collection[str]) -> Values:
     if column.dtype.kind in "iuf":
         numbers = column.to_numpy(float)
         return Values(numbers, column.isna().to_numpy(), np.zeros(0, object))
@@ -69,7 +69,8 @@ def _values(column: Any, swap: dict[int, int]) -> Values:
     cells = [*(str(cell).strip() for cell in distinct.tolist()), ""]  # the code −1 is a gap
     numbers = np.array([float(cell) if _is_number(cell) else np.nan for cell in cells])
     text = np.array([cell.translate(swap) for cell in cells], dtype=object)
-    return Values(numbers[codes], np.array(list(map(is_missing, cells)))[codes], text[codes])
+    gaps = np.array([cell.lower() in missing for cell in cells])
+    return Values(numbers[codes], gaps[codes], text[codes])
 
 
 def _decimal_mark(table: Table, columns: list[int]) -> str:

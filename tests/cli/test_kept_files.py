@@ -32,6 +32,7 @@ def test_dummy_labels_get_predictions_and_no_score(run, options):
         ("1,5,0.5\n1,6,1\n-1,2,2.5\n-1,3,0.2\n", "Pass --target 1, or --target 3"),
         ("kind,a,b\n1,5,7\n1,6,1\n2,2,3\n2,3,4\n", "Pass --target 1, or --target 3"),
         ("1,5,0\n1,6,1\n2,2,0\n2,3,1\n", "Pass --target 1, or --target 3"),
+        ("1,5,0\n1,6,1\n2,2,0\n3,3,1\n", "Pass --target 1, or --target 3"),
         ("a,kind,b\n5,1,0.5\n6,1,1\n2,0,2.5\n3,0,0.2\n", "measurements, not classes"),
     ],
 )
