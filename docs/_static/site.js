@@ -9,14 +9,14 @@ function markWideTables() {
   document.querySelectorAll(".table-wrapper").forEach((wrapper) => observer.observe(wrapper));
 }
 
-// A search excerpt is plain text, in which a fraction or a displayed formula would be misread.
+// A search excerpt is plain text, in which code, a fraction or a displayed formula would be misread.
 function keepExcerptsInWords() {
   const htmlToText = Search.htmlToText;
   Search.htmlToText = (html, anchor) => {
     const page = new DOMParser().parseFromString(html, "text/html");
     const all = (selector) => page.querySelectorAll(selector);
-    all(".equation, .derivation").forEach((formula) => formula.replaceWith(" … "));
-    all(".sphx-glr-download-link-note").forEach((note) => note.remove());
+    all(".equation, .derivation, .highlight").forEach((block) => block.replaceWith(" … "));
+    all(".sphx-glr-download-link-note, .sphx-glr-footer").forEach((note) => note.remove());
     const grouped = (text) => ([...text].length > 1 ? `(${text})` : text);
     for (const part of [...all("mfrac, msqrt, msup")].reverse()) {
       const [first, second] = [...part.children].map((child) => child.textContent);
