@@ -25,16 +25,19 @@ def records(
     # A single quote may be an apostrophe, so it counts only around a whole cell.
     opening = rf"""(?:^|{between}) *("|'(?=(?:[^'\\]|\\.|'')*+' *(?:{between}|$)))"""
     first_quote = re.compile(opening).search
+    # The usual quotes, around whole cells that hold no separator, can just be deleted.
+    needless = rf'(?:[^"]*+(?<![^{between}])"[^"{between}]*+"(?![^{between}]))*+[^"]*+'
+    has_only_needless_quotes = re.compile(needless).fullmatch
     numbered = enumerate(lines[first - 1 :], first)
     for number, text in numbered:
         line = re.sub("[ \t]+", " ", text).strip() if separator == " " else text
         if "'" in line and (found := first_quote(line)) and found[1] == "'":
             record = _unquoted(iter([line]), separator, "'", path, number)
-        elif '"' in line:
+        elif '"' in line and not has_only_needless_quotes(line):
             rest = (f" {more}" for _, more in numbered)  # a cell in double quotes may go on
             record = _unquoted(chain([line], rest, [END]), separator, '"', path, number)
         else:
-            record = line.replace(separator, UNIT)
+            record = line.replace('"', "").replace(separator, UNIT)
         if record and not record.isspace():
             yield number, record
 

@@ -103,6 +103,15 @@ def test_each_requirement_fails_alone(change, fault):
         claims(PLAIN, **BEST | change)
 
 
+def test_the_number_of_equalities_is_limited(monkeypatch):
+    form = form_of(R=[1] * 3, c=[0] * 3, E=np.eye(3), t=[1] * 3, equal=[0, 1, 2])
+    monkeypatch.setattr(checker, "MAX_KERNEL_VALUES", 9)
+    assert bounds(form, [0] * 3, [0] * 3, sigma=1)[0] == nearly(0)
+    monkeypatch.setattr(checker, "MAX_KERNEL_VALUES", 8)
+    with pytest.raises(Rejected, match="too many equalities"):
+        claims(form, [0] * 3, [0] * 3, sigma=1)
+
+
 def test_a_multiplier_may_not_pass_the_price_of_a_signed_variable():
     form = form_of(R=[0], c=[3], E=[1], t=[2], nonneg=[0])
     assert claims(form, [3], [2]) == {"objective": (6, 6), "w_error": 0}
@@ -190,8 +199,9 @@ def test_signs_and_constraints_must_outlast_the_move(z, t, fault):
         (form_of(part_of([[1], [3]], [[0, 1, 2, 0]], outputs=2), t=[1], equal=[0]), 1 + 36),
         (form_of(part_of([[1]], [[0, 3]], outputs=2), t=[1], equal=[0]), 9),
         (form_of(gaussian([[2, -1]], rows=2), t=[1], equal=[0]), 5 - 9 * ETA),
+        (form_of(gaussian([[2]]), R=[1], c=[0], E=[3], t=[1], equal=[0]), 13 - 4 * ETA),
     ],
-    ids=["variables", "both", "outputs", "one output", "inexact"],
+    ids=["variables", "both", "outputs", "one output", "inexact", "inexact beside a variable"],
 )
 def test_sigma_may_reach_the_least_eigenvalue_and_no_further(form, least):
     zeros = [0] * len(form.constraints), [0] * len(form.R), [[0] * (len(form.c) - len(form.R))]

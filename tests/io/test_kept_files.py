@@ -1,15 +1,19 @@
 """Packed files, ARFF, parts of a Gram matrix, dummy labels, and files that are written together."""
 
+import csv
 from compression import bz2, gzip, lzma, zstd
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from svmqp import InputError, TooLargeError
 from svmqp.core.files import write_together
 from svmqp.io import files, read_data
+from svmqp.io.records import cells_of, records
 from tests.io.test_tables import CLEAN, X, Y
 
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
@@ -143,6 +147,14 @@ def test_rows_know_their_lines_after_a_cell_of_two_lines(saved):
 def test_two_stray_quotes_do_not_swallow_rows(saved, rows):
     with pytest.raises(InputError, match=r"line 2: .*may be unclosed"):
         read_data(saved(f"x,remark,y\n{rows}4,small,b\n"), drop=("remark",))
+
+
+@given(st.text('a ,"', max_size=12))
+def test_double_quotes_are_read_as_the_csv_module_reads_them(line):
+    cells, *more = csv.reader([f"x,{line}", "next"], skipinitialspace=True)
+    if more:  # its quotes are closed
+        ((_, record),) = records([f"x,{line}"], "file", ",")
+        assert cells_of(record) == [cell.strip() for cell in cells]
 
 
 def test_a_control_character_does_not_separate_cells(saved):

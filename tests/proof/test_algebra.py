@@ -120,6 +120,18 @@ def test_sets_of_rows_are_stacked_once_each_with_columns_matched_by_name():
     assert [list(c.a) for c in program.constraints] == [[k] for k in (0, 1, 2, 3, 4, 5, 2, 3, 4, 5)]
 
 
+def test_a_set_of_rows_that_is_used_again_keeps_the_later_ones():
+    w = Function("w")
+    declared = minimize(sum_squares(w), p=w([[1]]) >= 1, q=w([[2]]) >= 1, r=w([[1]]) <= 3)
+    assert program_of(declared).functions[0].rows == [{0: 1}, {0: 2}]
+
+
+def test_data_of_zero_leaves_no_term():
+    x = Variable("x", 2)
+    program = program_of(minimize(x.sum() + sum_squares(x * [0, 1] + 0), a=x / 1 >= 0))
+    assert fractions(program.R) == (0, 2)
+
+
 def test_a_function_without_a_norm_is_a_matrix_of_variables():
     f = Function("w", outputs=2)(A)
     M, _ = matrices(program := program_of(minimize(f[0, 1], alpha=f >= 1)))

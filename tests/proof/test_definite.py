@@ -35,6 +35,7 @@ def test_semidefiniteness_is_decided_exactly(exact_rows, B, row):
         ([[0, 0], [0, 0]], True),
         ([[0, 1], [1, 0]], False),
         ([[-1]], False),
+        ([[0, 0], [0, -1]], False),
         ([[1, 0], [0, 0]], True),
     ],
 )

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from flint import fmpq
 
@@ -53,12 +54,12 @@ def test_a_file_written_by_hand_and_what_is_said_of_it(tmp_path):
         f"  SHA-256   {sha256(program)}",
         "data        2 x 1, linear kernel",
         f"  SHA-256   {sha256(program['functions'][0]['rows'])}",
-        "margins     1 of sign +1 and 1 of sign -1, heights 1, plain loss at prices 1, "
+        "margins     1 of sign +1 and 1 of sign -1 on 2 row(s), heights 1, plain loss at prices 1, "
         "1 free offset(s) at prices 0",
         "objective   exactly 1/2",
         "w           within 0 of the multipliers' w",
         "b           exactly 0",
-        "rows        0 proven inside the margin, 2 on it, 0 clear of it",
+        "rows        0 proven to violate the margin, 2 on it, 0 clear of it",
     ]
     assert proof_from(PROBLEM, "1/2 1/2").statement() == text
 
@@ -68,6 +69,7 @@ def test_save_writes_that_file(tmp_path):
     saved, expected = json.loads(path.read_text()), json.loads(BY_HAND)
     expected["claims"] |= {"w_error": "0", "b_interval": [["0", "0"], ["0", "0"]]}
     assert saved | {"note": ""} == expected
+    assert saved["note"].startswith(f"{PROBLEM!r}. Unknowns, in order: ")
 
 
 def test_an_endless_interval_is_saved(tmp_path):
@@ -85,6 +87,8 @@ def test_fractions_longer_than_python_prints_are_saved(tmp_path):
 def test_printed_bounds_are_rounded_outward():
     third = fmpq(10**40 + 1, 3 * 10**40)
     assert checker._between(third, third) == f"from 0.{'3' * 25} to 0.{'3' * 24}4"
+    longest = fmpq(10**24)
+    assert checker._between(longest, longest) == f"exactly 1{'0' * 24}"
     assert checker._between(fmpq(-2, 3), fmpq(-1, 3)) == f"from -0.{'6' * 24}7 to -0.{'3' * 25}"
 
 
@@ -96,6 +100,7 @@ def test_printed_bounds_are_rounded_outward():
         ('"3": "1"', '"3": "1", "2": "0"'),
         ('"degree": 1', '"degree": 20'),
         ('"degree": 1', '"degree": 0'),
+        ('"gamma": "0"', f'"gamma": "{"0" * checker.MAX_DIGITS}"'),
         ('"gamma": "0"', f'"gamma": "{int(sys.float_info.max)}"'),
         ('"coef0": "0"', f'"coef0": "-1/{2**1074}"'),
     ],
@@ -191,15 +196,27 @@ def test_a_file_too_large_for_memory(monkeypatch):
         (
             svmqp.MaximalMargin([[1], [-1], [2]], [1, 0, 1]),
             "1/2 1/2 0",
-            "2 of sign +1 and 1 of sign -1, heights 1, hard on 3, 1 free",
+            "2 of sign +1 and 1 of sign -1 on 3 row(s), heights 1, hard on 3, 1 free",
         ),
         (svmqp.SlackBudget([[1], [-1]], [1, 0], budget=1), "1/4 1/4", "a budget of 1, 1 free"),
         (
             replace(PROBLEM, intercept="none", sample_weight=[1 / 3, 2]),
             "0 0",
-            "plain loss at prices 0.333333 to 2, no intercept",
+            "plain loss at prices about 0.333333 to 2, no intercept",
         ),
-        (replace(PROBLEM, intercept="penalised"), "0 0", "a penalised intercept"),
+        (replace(PROBLEM, C=1 + 1e-9), "0 0", "prices about 1.00000, "),
+        (replace(PROBLEM, C=1 - 1e-9), "0 0", "prices about 1.00000, "),
+        (svmqp.EpsilonSVR([[0]], [0]), "0 0", "of sign -1 on 1 row(s)"),
+        (
+            replace(PROBLEM, intercept="penalised", intercept_scaling=2),
+            "0 0",
+            "a penalised intercept of curvature 0.25\n",
+        ),
+        (
+            replace(PROBLEM, X=np.eye(2), kernel=svmqp.Precomputed(), intercept="none"),
+            "0 0",
+            "w is any sum over the rows with weight\n",
+        ),
         (
             replace(PROBLEM, kernel=svmqp.Polynomial(3, 0.1, 2)),
             "0 0",
@@ -213,10 +230,24 @@ def test_the_statement_says_which_problem_it_is(problem, alpha, words):
     assert words in proof_from(problem, alpha).statement()
 
 
-def test_the_statement_of_inseparability():
+def test_the_statement_of_inseparability(tmp_path):
     proof = Inseparability(svmqp.MaximalMargin([[0], [0]], [0, 1]), (1, 1))
     *_, margins, conclusion = proof.statement().splitlines()
-    assert (margins[:7], conclusion[:25]) == ("margins", "conclusion  no hyperplane")
+    assert (margins[:7], conclusion[:28]) == ("margins", "conclusion  no hyperplane in")
+    proof.save(path := tmp_path / "proof.json")
+    assert repr(proof.problem) in path.read_text()
+
+
+def test_without_an_intercept_only_hyperplanes_through_the_origin_are_ruled_out():
+    """The point 3/2 separates these."""
+    problem = svmqp.KernelDual([[1], [2]], [0, 1], C=np.inf, intercept="none")
+    proof = Inseparability(problem, (Fraction(4, 3), Fraction(2, 3)))
+    assert "no hyperplane through the origin" in proof.statement()
+
+
+def test_a_sigmoid_kernel_is_stated_with_its_settings():
+    problem = replace(PROBLEM, X=np.eye(2), kernel=svmqp.Sigmoid(2, 0.5))
+    assert "sigmoid kernel, gamma 2.0, coef0 0.5\n" in proof_from(problem, "0 0", 64).statement()
 
 
 def test_a_declared_program_is_saved_and_stated(tmp_path):
@@ -227,6 +258,7 @@ def test_a_declared_program_is_saved_and_stated(tmp_path):
     assert proof.multipliers == {"alpha": (2, 2), "beta": (1,)}
     proof.save(path := tmp_path / "proof.json")
     assert checker.verdict(path) == (True, proof.statement())
+    assert json.loads(path.read_text())["note"].startswith(repr(program))
     assert [line for line in proof.statement().splitlines()[1:] if "SHA" not in line] == [
         "program     1 function(s), 1 variables, 2 inequalities, 1 equalities",
         "data        1 x 1, linear kernel, 2 outputs",

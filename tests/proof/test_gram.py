@@ -173,4 +173,26 @@ def test_the_values_to_compute_are_limited(monkeypatch):
     matrix = gram(X, svmqp.Linear())
     assert len(matrix.block([0, 1, 0])) == 3
     with refused("too large"):
-        matrix.column(2)
+        matrix.columns([2])
+
+
+def test_too_many_values_are_refused_before_any_is_computed():
+    """A short file can ask for values of 20 times 4,000 bits, above or below the line."""
+    for size in (1e300, 1e-300):
+        matrix = gram([[k * size] for k in range(1, 1201)], svmqp.Polynomial(20, 1, 0))
+        with refused("too large"):
+            matrix.times([fmpq(1)] * 1200)
+
+
+@pytest.mark.parametrize(("coef0", "positive"), [(-0.5, False), (0, True), (0.5, True)])
+def test_a_polynomial_is_positive_if_its_constant_is_not_negative(coef0, positive):
+    assert checker.Kernel("polynomial", 1, coef0, 2).is_positive == positive
+
+
+def test_the_order_of_a_rows_entries_does_not_make_it_another_row():
+    function = function_of([[1, 2]])._replace(rows=[{0: 1.0, 1: 2.0}, {1: 2.0, 0: 1.0}])
+    assert Gram(function, 0).place == [0, 0]
+
+
+def test_a_rational_kernel_stays_exact_beside_a_rounded_one():
+    assert gram(X, svmqp.Linear(), bits=8).error == 0

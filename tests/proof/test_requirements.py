@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 import svmqp
-from svmqp.analysis.proof import Inseparability, Proof
-from tests.proof.evidence import HAIR, NARROW, fractions, proof_from, refused
+from svmqp.analysis.proof import Inseparability, Proof, checker
+from tests.proof.evidence import HAIR, NARROW, fractions, program_of, proof_from, refused, restate
 
 X, y = [[-1], [1], [2]], [0, 1, 1]
 SOFT = svmqp.KernelDual(X, y, C=1)
@@ -136,6 +136,28 @@ def test_rows_with_both_labels_are_far_enough_apart():
     proof(0.73).check()
     with refused("too nearly dependent"):
         proof(0.75)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        svmqp.KernelDual([[0], [0], [1]], [0, 1, 1], kernel=NARROW),
+        svmqp.SlackBudget([[0], [0], [1]], [0, 1, 1], budget=2),
+    ],
+    ids=["no budget", "exact kernel"],
+)
+def test_only_a_budget_under_the_gaussian_kernel_holds_rows_still(problem):
+    margins = restate(problem)
+    assert not checker.contested(margins, margins.gram(program_of(problem.program()), 8))
+
+
+def test_every_margin_of_an_inseparable_problem_has_height():
+    """f = 0 meets margins of the heights 1 and −1 with b = 1."""
+    program = program_of(svmqp.MaximalMargin([[0], [0]], [1, 0]).program())
+    program.constraints[1] = program.constraints[1]._replace(t=-checker.ONE)
+    with refused("no height"):
+        evidence = checker.Evidence(0, [checker.ONE] * 2, [], [], checker.ZERO)
+        checker.conclude("not separable", program, evidence)
 
 
 @pytest.mark.parametrize("claim", [field.name for field in fields(Proof)][3:])

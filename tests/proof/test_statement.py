@@ -9,8 +9,9 @@ import pytest
 
 import svmqp
 from svmqp import Function, Variable, minimize, sum_squares
+from svmqp.analysis.proof import checker
 from svmqp.analysis.proof.exact import fractions as fraction
-from tests.proof.evidence import refused, restate
+from tests.proof.evidence import program_of, refused, restate
 
 X, LABELS, TARGETS, WEIGHTS = [[0], [1]], ["yes", "no"], [2, -5], [3, 4]
 #: A constraint is (row, sign, target, price, group).
@@ -125,6 +126,36 @@ def test_the_statement_is_read_from_the_declaration_in_exact_numbers():
     assert statement.totals == [-5]
 
 
+def test_the_level_may_come_before_the_intercept():
+    rho, b, xi = Variable("rho", nonneg=True), Variable("b"), Variable("xi", 2, nonneg=True)
+    w, y = Function("w"), np.array([1, -1])
+    declared = minimize(sum_squares(w) / 2 + xi.sum() - rho, alpha=y * (w(X) + b) >= rho - xi)
+    margins = checker.margins_of(program_of(declared))
+    assert (margins.level, margins.intercept) == ((0, -1), (1, 1))
+
+
+def test_the_last_margin_may_be_on_the_first_row():
+    problem = soft_margin(loss=lambda v: 0, alpha=lambda v: v.f[::-1] >= 1)
+    assert [c.row for c in restate(problem).constraints] == [1, 0]
+
+
+def test_a_program_needs_a_margin():
+    declared = program_of(soft_margin(loss=lambda v: 0, alpha=lambda v: v.f >= 1).program())
+    with refused("no problem of margins"):
+        checker.margins_of(declared._replace(constraints=[]))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_level_is_in_every_margin(side):
+    problem = soft_margin(
+        loss=lambda v: v.xi.sum() + v.signed + side * v.rho,
+        alpha=with_level(-side),
+        beta=lambda v: v.f[0] + v.b >= -v.signed,
+    )
+    with refused("no problem of margins"):
+        restate(problem)
+
+
 def with_level(column):
     return lambda v: v.y * (v.f + v.b) >= column * v.rho - v.xi
 
@@ -133,6 +164,13 @@ OTHERS = {
     "a heavier norm": {"norm": lambda v: sum_squares(v.w)},
     "a constant": {"loss": lambda v: v.xi.sum() + 1.0},
     "a price on f": {"loss": lambda v: v.xi.sum() + v.f.sum()},
+    "a price on one f": {"loss": lambda v: v.xi.sum() + v.f[0]},
+    "one equality": {
+        "alpha": lambda v: v.f[0] >= 1 - v.xi[0],
+        "beta": lambda v: v.f[1] == 1 - v.xi[1],
+    },
+    "twice b in one row": {"alpha": lambda v: v.y * (v.f + [1, 2] * v.b) >= 1 - v.xi},
+    "b in the negative row": {"alpha": lambda v: v.y * (v.f + [0, 1] * v.b) >= 1 - v.xi},
     "two losses": {"loss": lambda v: v.xi.sum() + sum_squares(v.xi)},
     "a price on b beside squares": {"loss": lambda v: sum_squares(v.xi) + v.b},
     "an equality": {"alpha": lambda v: v.y * (v.f + v.b) == 1 - v.xi},

@@ -269,11 +269,12 @@ class Gram:
         self.error = fmpq(2, 2**bits) if self.bits else ZERO
         self._read(function.rows)
         self._columns: dict[int, list[Any]] = {}
-        self.denominator = self._of_products([], [], 0)[1]
+        longest = max(self._norms)
+        (largest,), self.denominator = self._of_products([longest], [longest], longest)
+        # A polynomial's values can be far longer than any rounded one, and then count as several.
+        self._bulk = max(largest.bit_length(), self.denominator.bit_length()) // (MAX_BITS + 2) + 1
         self.covered = set(range(self.n))
         if self.kernel.is_positive:  # then the longest row has the largest entry
-            longest = max(self._norms)
-            (largest,), _ = self._of_products([longest], [longest], longest)
             self.reach_squared = fmpq(largest, self.denominator) + self.error
             return
         if self.kernel.name == "precomputed":
@@ -337,18 +338,19 @@ class Gram:
                 require(abs(ball - values[-1]) < 2, "a kernel value is not accurate enough")
         return values, unit
 
-    def column(self, i: int) -> list[Any]:
-        """The numerators of a column of K."""
-        if i not in self._columns:
-            require(len(self._columns) * self.n < MAX_KERNEL_VALUES, "K is too large to compute")
-            given = self.kernel.name == "precomputed"
+    def columns(self, wanted: Sequence[int]) -> list[list[Any]]:
+        """The numerators of these columns of K."""
+        new, given = set(wanted).difference(self._columns), self.kernel.name == "precomputed"
+        size = (len(self._columns) + len(new)) * self.n * self._bulk
+        require(size <= MAX_KERNEL_VALUES, "K is too large to compute")
+        for i in new:
             products = self._products({self._original[i]: 1} if given else self._rows[i])
             self._columns[i] = self._of_products(products, self._norms, self._norms[i])[0]
-        return self._columns[i]
+        return [self._columns[i] for i in wanted]
 
     def block(self, rows: Sequence[int]) -> list[list[Any]]:
         """The same for a square block."""
-        return [[column[i] for i in rows] for column in map(self.column, rows)]
+        return [[column[i] for i in rows] for column in self.columns(rows)]
 
     def _combined(self, numerators: list[Any]) -> dict[int, Any]:
         w: dict[int, Any] = defaultdict(int)
@@ -369,10 +371,9 @@ class Gram:
         if self.kernel.name == "linear":
             values = self._products(self._combined(numerators))
         else:
-            values = [0] * self.n
-            for i, factor in enumerate(numerators):
-                if factor:
-                    values = [y + factor * x for y, x in zip(values, self.column(i), strict=True)]
+            values, support = [0] * self.n, [i for i, factor in enumerate(numerators) if factor]
+            for i, column in zip(support, self.columns(support), strict=True):
+                values = [y + numerators[i] * x for y, x in zip(values, column, strict=True)]
         return [fmpq(value, below * self.denominator) for value in values]
 
     def exceeds(self, rows: Iterable[int], *, affine: bool = False, lift: int = 0) -> bool:
@@ -403,7 +404,7 @@ class Gram:
 
     def _largest(self) -> Any:
         """The largest numerator in K, in magnitude."""
-        return max(max(map(abs, self.column(i))) for i in range(self.n))
+        return max(max(map(abs, column)) for column in self.columns(range(self.n)))
 
 
 def _require_symmetric(function: Function) -> None:
@@ -987,8 +988,11 @@ def _between(low: Any, high: Any) -> str:
 
 
 def _about(values: list[Rational]) -> str:
-    ends = (_decimal(end(values), decimal.ROUND_HALF_EVEN, 6) for end in (min, max))
-    return " to ".join(dict.fromkeys(ends))
+    """Their range, which says so if it is rounded."""
+    ends = min(values), max(values)
+    roundings = decimal.ROUND_FLOOR, decimal.ROUND_HALF_EVEN, decimal.ROUND_CEILING
+    down, near, up = ([_decimal(x, rounding, 6) for x in ends] for rounding in roundings)
+    return ("" if down == up else "about ") + " to ".join(dict.fromkeys(near))
 
 
 def _described(function: Function) -> str:
@@ -1002,7 +1006,8 @@ def _described(function: Function) -> str:
 
 def _described_margins(margins: Margins) -> str:
     rows, positive = margins.constraints, sum(c.sign > 0 for c in margins.constraints)
-    words = [f"{positive} of sign +1 and {len(rows) - positive} of sign -1"]
+    used = len({c.row for c in rows})
+    words = [f"{positive} of sign +1 and {len(rows) - positive} of sign -1 on {used} row(s)"]
     words.append(f"heights {_about([c.target for c in rows])}")
     if margins.budget is not None:
         words.append(f"a budget of {_about([margins.budget])}")
@@ -1012,8 +1017,10 @@ def _described_margins(margins: Margins) -> str:
         words.append(f"{margins.loss} loss at prices {_about([c.price for c in rows])}")
     if margins.totals:
         words.append(f"{len(margins.totals)} free offset(s) at prices {_about(margins.totals)}")
+    elif margins.intercept:
+        words.append(f"a penalised intercept of curvature {_about([1 / margins.bias_squared])}")
     else:
-        words.append("a penalised intercept" if margins.intercept else "no intercept")
+        words.append("no intercept")
     return ", ".join(words)
 
 
@@ -1028,12 +1035,12 @@ def report(theorem: str, program: Program, claims: dict[str, Any]) -> str:
     if theorem != "optimum":
         margins = margins_of(program)
         lines.append(("margins", _described_margins(margins)))
-        if margins.totals and not program.functions[0].kernel.is_positive:
-            lines.append(
-                ("", "w is any sum over the rows whose coefficients have the dual's total")
-            )
+        if not program.functions[0].kernel.is_positive:
+            total = ", whose coefficients have the dual's total" if margins.totals else ""
+            lines.append(("", f"w is any sum over the rows with weight{total}"))
     if theorem == "not separable":
-        lines.append(("conclusion", "no hyperplane in feature space separates the classes"))
+        plane = "hyperplane in" if margins.intercept else "hyperplane through the origin of"
+        lines.append(("conclusion", f"no {plane} feature space separates the classes"))
     else:
         lines.append(("objective", _between(*claims["objective"])))
         error = _decimal(claims["w_error"], decimal.ROUND_CEILING, 2)
@@ -1041,7 +1048,7 @@ def report(theorem: str, program: Program, claims: dict[str, Any]) -> str:
     if theorem == "margins":
         (low, _), (_, high) = claims["b_interval"]
         places = (len(claims[name]) for name in ("violating", "on_margin", "satisfied"))
-        rows = "{} proven inside the margin, {} on it, {} clear of it".format(*places)
+        rows = "{} proven to violate the margin, {} on it, {} clear of it".format(*places)
         lines += [("b", _between(low, high)), ("rows", rows)]
     return "\n".join(["The proof holds.", *(f"{name:<12}{text}" for name, text in lines)])
 

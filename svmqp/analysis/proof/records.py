@@ -135,7 +135,8 @@ class Inseparability(Checkable):
     weights : tuple of Fraction
         One per row, adding up to 1 in each class, under which the classes have exactly the same
         mean in feature space. Without a free intercept they add up to 2 over both classes, and
-        the signed mean is the origin.
+        the signed mean is the origin. With no intercept at all, that rules out only hyperplanes
+        through the origin.
     """
 
     _theorem = "not separable"
