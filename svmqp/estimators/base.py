@@ -113,6 +113,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     # The steps.
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        inputs.switch(self.warm_start, "warm_start")
         X = inputs.training_rows(self, X)
         weights = inputs.row_weights(sample_weight, X.shape[0])
         y = self._target(y, X.shape[0], weights)

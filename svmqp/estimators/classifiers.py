@@ -40,7 +40,7 @@ class KernelClassifier(Multiclass, KernelMachine):
     random_state: Any = None
 
     def _has_probabilities(self) -> bool:
-        return self.probability != "deprecated" and bool(self.probability)
+        return self.probability != "deprecated" and inputs.switch(self.probability, "probability")
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:

@@ -84,6 +84,14 @@ def _require_present(y: Any, vector: NDArray[Any]) -> None:
         raise InputError(f"y has a missing value at row {row}.", argument="y", row=row)
 
 
+def switch(value: Any, name: str) -> bool:
+    """True or False. Text such as "False" would otherwise count as true."""
+    if value not in (True, False):
+        message = f"{name} must be True or False, not {value!r}."
+        raise InputError(message, argument=name, value=value)
+    return bool(value)
+
+
 def row_weights(sample_weight: Any, n: int) -> Floats | None:
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n, sample_weight)

@@ -43,7 +43,7 @@ def leave_one_out(
     Leaving out a row with α = 0 changes no optimum, unless the row bounds ``b_interval``. The
     other rows are refitted, each starting from the optimum on all rows. With ν, ``repair``,
     ``gamma="scale"`` or ``class_weight="balanced"`` every row shapes the problem itself, and so
-    every row is refitted.
+    every row is refitted. So it is for the L1 penalty and Crammer and Singer's joint problem.
 
     Parameters
     ----------
@@ -93,6 +93,7 @@ def _influential(model: Any, n: int) -> Bools:
         or (scaled and model.gamma == "scale")
         or getattr(model, "repair", None) is not None
         or getattr(model, "class_weight", None) == "balanced"
+        or len(model._whole) < len(model.solutions_)  # no whole solution says which rows matter
     )
     influential = np.full(n, everything)
     for solution, rows in model._whole:

@@ -46,11 +46,12 @@ class LinearMachine(Machine):
 
     def _settings(self, plain_loss: str) -> dict[str, Any]:
         loss = checks.choice(self.loss, "loss", (plain_loss, f"squared_{plain_loss}"))
+        fitted = inputs.switch(self.fit_intercept, "fit_intercept")
         return {
             "C": self.C,
             "loss": "plain" if loss == plain_loss else "squared",
-            "intercept": "penalised" if self.fit_intercept else "none",
-            "intercept_scaling": self.intercept_scaling if self.fit_intercept else 1.0,
+            "intercept": "penalised" if fitted else "none",
+            "intercept_scaling": self.intercept_scaling if fitted else 1.0,
         }
 
     @cached_property

@@ -170,3 +170,12 @@ def test_one_class_says_when_w_is_zero(nu):
         assert "w = 0, so no row" in str(model.problems(rows)[0].solve())
     model = OneClassSVM(kernel="linear", nu=nu).fit(centred + 5)
     assert "w = 0" not in str(model.problems(centred + 5)[0].solve())
+
+
+@pytest.mark.parametrize(
+    ("make", "name"), [(SVC, "probability"), (SVC, "warm_start"), (LinearSVC, "fit_intercept")]
+)
+def test_text_is_no_switch(make, name):
+    with pytest.raises(svmqp.InputError, match=f"{name} must be True or False, not 'False'"):
+        make(**{name: "False"}).fit(X, y)
+    make(**{name: np.False_}).fit(X, y)

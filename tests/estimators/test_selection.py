@@ -27,6 +27,8 @@ from tests.estimators.samples import data_for, real
         (SVC(kernel="linear"), True),
         (SVC(gamma=0.02, C=10, multi_class="ovr"), True),
         (LinearSVC(), True),
+        (LinearSVC(penalty="l1"), False),
+        (LinearSVC(multi_class="crammer_singer"), False),
         (SVR(gamma=0.05, epsilon=0.5), True),
         (SVR(epsilon=0.5), False),
         (SVC(kernel="linear", C=0.02, class_weight="balanced"), False),
