@@ -7,7 +7,9 @@ import scipy.sparse as sp
 from matplotlib.figure import Figure
 from sklearn import svm
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -101,6 +103,7 @@ def test_labels_are_not_read_as_maths(ax):
         (study.plot_boundary, lambda: XOR, "Call solve"),
         (study.plot_boundary, lambda: CASES["wide-linear"].solution, "plot_kkt"),
         (study.plot_tube, XOR.solve, "no tube"),
+        (study.plot_solution, svm.SVC, "Only plot_boundary"),
         (study.plot_hulls, lambda: CASES["overlap-rbf"].problem, "linear kernel"),
         (study.plot_path, XOR.solve, "solution_path"),
     ],
@@ -137,6 +140,55 @@ def test_an_estimator_is_drawn_on_its_rows(ax, model):
     assert np.array_equal(drawn(ax, "slack")[::2], inside)
     assert set(map(tuple, inside)) < set(map(tuple, drawn(ax, "support vector")))
     assert [ax.get_xlabel(), ax.get_ylabel()] == PETALS
+
+
+@pytest.mark.parametrize(
+    ("model", "is_svm"),
+    [
+        (LogisticRegression(), False),
+        (OneVsRestClassifier(LogisticRegression()), False),
+        (OneVsRestClassifier(svm.SVC()), True),
+        (svm.LinearSVC(), True),
+        (estimators.LinearSVC(), True),
+    ],
+    ids=str,
+)
+def test_only_an_svm_has_margins_and_slack(ax, model, is_svm):
+    X, y = blobs(30, 2, 2.0)
+    study.plot_boundary(model.fit(X, y), ax, X=X, y=y)
+    assert model.decision_function(drawn(ax, "boundary")) == pytest.approx(0, abs=1e-3)
+    assert ["margin" in labels(ax), "slack" in labels(ax)] == [is_svm, is_svm]
+
+
+def test_a_kernel_that_is_narrower_than_the_grid_is_not_called_constant(ax):
+    (X, y), kernel = blobs(30, 2, 2.0), svmqp.RBF(1e12)
+    study.plot_boundary(svmqp.KernelDual(X, y, kernel=kernel).solve(), ax)
+    assert "too close around the rows" in ax.get_title()
+    ax.clear()
+    study.plot_boundary(svmqp.KernelDual(X[:, :1], y, kernel=kernel).solve(), ax)
+    assert np.ptp(drawn(ax, "f")[:, 1]) == pytest.approx(2)
+    ax.clear()
+    study.plot_tube(svmqp.EpsilonSVR(X[:, :1], y, kernel=kernel).solve(), ax)
+    assert np.ptp(drawn(ax, "f")[:, 1]) == pytest.approx(1.8)
+
+
+def test_slack_goes_the_way_that_looks_shortest_on_stretched_axes(ax):
+    X, y = blobs(30, 2, 2.0)
+    model = make_pipeline(StandardScaler(), svm.SVC(kernel="linear"))
+    ends = []
+    for stretch in ([1, 100], [1, 1e4]):
+        study.plot_boundary(model.fit(X * stretch, y), ax, X=X * stretch, y=y)
+        ends.append(drawn(ax, "slack") / stretch)
+        ax.clear()
+    assert ends[0] == pytest.approx(ends[1])
+    assert np.abs(ends[0][::2] - ends[0][1::2]).mean(axis=0).min() > 0.1
+
+
+def test_columns_with_two_levels_of_names_can_be_chosen(ax):
+    X = IRIS[50:].set_axis(pd.MultiIndex.from_product([["sepal", "petal"], [*"lw"]]), axis=1)
+    solution = svmqp.KernelDual(X, SPECIES[50:]).solve()
+    study.plot_boundary(solution, ax, features=[("petal", "l"), ("petal", "w")])
+    assert np.array_equal(drawn(ax, "class 1"), IRIS[PETALS][50:100])
 
 
 def test_no_ring_is_put_on_rows_that_the_estimator_was_not_fitted_on(ax):
@@ -220,6 +272,8 @@ def test_the_tube_and_the_hulls_have_a_dataframes_names(ax):
         ({"rings": "margin"}, "no one margin"),
         ({"slack": True}, "on a slice"),
         ({"ax": IRIS}, "X=X, y=y"),
+        ({"ax": Figure()}, "not Figure"),
+        ({"features": [True, False]}, "True in features is not a column"),
     ],
 )
 def test_a_wrong_setting_is_named(ax, settings, words):

@@ -40,10 +40,11 @@ def plot_boundary(
     ----------
     solution : Solution or fitted estimator
         An estimator may be svmqp's or scikit-learn's, also at the end of a pipeline or a search.
+        One that is no SVM gets its boundary, without margins or slack.
     ax : Axes, optional
         Where to draw. By default, a new figure.
     X : array-like or sparse, shape (n, d)
-        For an estimator, the rows to show. Support vectors are ringed if it was fitted on them.
+        For an estimator, the rows to show. Its ``support_`` is ringed if it was fitted on them.
     y : array-like, shape (n,)
         For an estimator of classes, the rows' labels.
     features : sequence of names or positions, optional
@@ -88,12 +89,8 @@ def plot_boundary(
     canvas.draw_groups(ax, scene.groups, scene.used, *points.T)
     canvas.ring(ax, ringed, points[:, 0], points[:, 1], label)
     draw = _line if len(cut.columns) == 1 else _regions if len(scene.groups) > 2 else _plane
-    if (constant := draw(ax, scene, cut, joined)) is None:
-        note = f"margin {scene.margin:.4g}, {count}" if scene.margin else count
-    elif cut.whole:
-        note = f"w = 0: f is {constant:.4g} everywhere, so there is no boundary"
-    else:
-        note = f"f is {constant:.4g} all over this slice"
+    summary = f"margin {scene.margin:.4g}, {count}" if scene.margin else count
+    note = draw(ax, scene, cut, joined) or summary
     labels = [*canvas.axis_names(scene.names, scene.X.shape[1], cut.columns), "f(x)"][:2]
     return canvas.finish(ax, scene.title, f"{cut.note}\n{note}", *labels)
 
@@ -102,7 +99,7 @@ def _ringed(scene: Scene, rings: str | None) -> tuple[Ints, str, str]:
     """The rows to ring, their name in the legend, and their count in words."""
     if rings is not None and checks.choice(rings, "rings", ("support", "margin")) == "margin":
         if scene.touching is None:
-            message = "More than two classes have no one margin. Use rings='support'."
+            message = "Several classes, or a model that is no SVM, have no one margin to ring."
             raise InputError(message, argument="rings", value=rings)
         name = "on or inside the margin" if scene.height else "on or outside the boundary"
         return scene.touching, name, f"{len(scene.touching)} {name}"
@@ -112,14 +109,23 @@ def _ringed(scene: Scene, rings: str | None) -> tuple[Ints, str, str]:
     return scene.support if rings else none, "support vector", canvas.support_note(scene.support)
 
 
-def _constant(scene: Scene, f: Floats) -> float | None:
-    """The value of an f that is constant but for rounding."""
-    return None if np.ptp(f) > scene.noise else round(float(f.mean()), 9) + 0.0
+def _caveat(scene: Scene, cut: Slice, on_grid: Floats) -> str:
+    """Why the grid shows no boundary, if f is constant or the grid is too coarse for it."""
+    f = np.append(on_grid, cut.values(cut.points))
+    if np.ptp(f) <= scene.noise:
+        constant = round(float(f.mean()), 9) + 0.0
+        if cut.whole:
+            return f"w = 0: f is {constant:.4g} everywhere, so there is no boundary"
+        return f"f is {constant:.4g} all over this slice"
+    crosses = min(-f.min(), f.max()) > scene.noise
+    if crosses and not on_grid.min() < 0 < on_grid.max():
+        return "the boundary lies too close around the rows to be drawn"
+    return ""
 
 
-def _line(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
+def _line(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> str:
     x, height = cut.points[:, 0], scene.height
-    grid = np.linspace(*canvas.padded(x), 2 * GRID)
+    grid = np.union1d(np.linspace(*canvas.padded(x), 2 * GRID), x)  # f may peak at a row
     f = cut.values(grid[:, None])
     ax.plot(grid, f, label="f", **BOUNDARY)
     ax.axhline(0.0, color=canvas.GREY, linewidth=0.6)
@@ -130,10 +136,10 @@ def _line(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
     if joined.size:
         ends = np.column_stack([x[joined], cut.values(cut.points[joined])])
         canvas.draw_slack(ax, np.column_stack([x, scene.goals])[joined], ends)
-    return _constant(scene, f)
+    return _caveat(scene, cut, f)
 
 
-def _plane(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
+def _plane(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> str:
     starts, goals, height = cut.points[joined], scene.goals[joined], scene.height
     feet = np.zeros((0, 2))
     if scene.w is not None and joined.size:
@@ -142,11 +148,11 @@ def _plane(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
     # The frame takes in the margins too, unless they are so far off that the rows would shrink.
     near = feet.clip(*np.transpose([canvas.padded(column, 0.4) for column in cut.points.T]))
     xs, ys, f = _sampled(ax, cut, np.vstack([cut.points, near]))
-    if (constant := _constant(scene, f)) is not None:
-        return constant
+    if caveat := _caveat(scene, cut, f):
+        return caveat
 
     top = 2 * np.abs(f).max()
-    tints = canvas.COLOURS[:2] if height else ["white", canvas.BLUE]
+    tints = canvas.COLOURS[:2] if len(scene.groups) == 2 else ["white", canvas.BLUE]
     ax.contourf(xs, ys, f, levels=[-top, 0, top], colors=tints, alpha=0.1, zorder=0)
     curves = {0.0: level_curve(ax, xs, ys, f, 0.0, "boundary", BOUNDARY)}
     if height:
@@ -154,17 +160,18 @@ def _plane(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> float | None:
         label = None if len(curves[height]) else "margin"
         curves[-height] = level_curve(ax, xs, ys, f, -height, label, MARGIN)
     if scene.w is None:
-        feet = nearest(starts, goals, curves)
+        feet = nearest(ax, starts, goals, curves)
     drawn = np.isfinite(feet[:, 0])
     canvas.draw_slack(ax, starts[drawn], feet[drawn])
-    return None
+    return ""
 
 
-def _regions(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> None:
+def _regions(ax: "Axes", scene: Scene, cut: Slice, joined: Ints) -> str:
     xs, ys, predicted = _sampled(ax, cut, cut.points)
     for code, group in enumerate(scene.groups):
         inside = (predicted == code).astype(float)
         ax.contourf(xs, ys, inside, levels=[0.5, 2], colors=[group.colour], alpha=0.15, zorder=0)
+    return ""
 
 
 def _sampled(ax: "Axes", cut: Slice, points: Floats) -> tuple[Floats, Floats, Floats]:

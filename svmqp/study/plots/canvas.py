@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import chain, cycle
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ GREEN, PURPLE, SKY = "#009E73", "#CC79A7", "#56B4E9"
 COLOURS, MARKERS = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION), "o^sDvPX"
 #: Characters in a line of a title, and in a class's name.
 TITLE_WIDTH, NAME_WIDTH = 56, 24
+KKT_INSTEAD = "plot_kkt draws a Solution, with its one margin for each row, in any dimension."
 
 
 class Group(NamedTuple):
@@ -38,8 +39,10 @@ class Group(NamedTuple):
 
 
 def axes(ax: "Axes | None") -> "Axes":
+    if hasattr(ax, "set_xlim"):
+        return cast("Axes", ax)
     if ax is not None:
-        return ax
+        raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.", argument="ax")
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
@@ -53,6 +56,8 @@ def solved_problem(solution: Solution) -> Problem:
         message = f"This plot needs a Solution, not {type(solution).__name__}. Call solve() first."
         if isinstance(solution, ProgramSolution):
             message = "This plot needs a built-in formulation with one margin for each row."
+        elif hasattr(solution, "fit"):
+            message = "Only plot_boundary takes an estimator, with its rows as X=X, y=y."
         raise InputError(message, argument="solution")
     return solution.problem
 

@@ -47,12 +47,14 @@ def level_curve(
     return np.asarray(points[np.isfinite(points[:, 0])])
 
 
-def nearest(points: Floats, levels: Floats, curves: dict[float, Floats]) -> Floats:
-    """For each point, the nearest one on the curve of its level; NaN if that is out of view."""
+def nearest(ax: "Axes", points: Floats, levels: Floats, curves: dict[float, Floats]) -> Floats:
+    """For each point, the one that looks nearest on the curve of its level; NaN if none is seen."""
     from scipy.spatial import KDTree
 
+    unit = 1.0 if ax.get_aspect() == 1 else np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
     feet = np.full(points.shape, np.nan)
     for level, curve in curves.items():
         if len(curve):
-            feet[levels == level] = curve[KDTree(curve).query(points[levels == level])[1]]
+            _, closest = KDTree(curve / unit).query(points[levels == level] / unit)
+            feet[levels == level] = curve[closest]
     return feet

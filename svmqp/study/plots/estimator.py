@@ -51,7 +51,17 @@ def of_estimator(model: Any, given: Any, y: Any) -> Scene:
     if len(scene.groups) > 2:
         places = pd.Index(classes).get_indexer
         return replace(scene, function=lambda rows: places(model.predict(framed(rows))))
+    if not _has_margin(machine):
+        return scene
     return with_roles(scene, f, EXACT_TIE if hasattr(machine, "solutions_") else LOOSE_TIE)
+
+
+def _has_margin(machine: Any) -> bool:
+    """Whether it is an SVM. In logistic regression, say, the curves f = ±1 mean nothing."""
+    if hasattr(machine, "multilabel_"):  # one against the rest
+        return _has_margin(machine.estimators_[0])
+    is_hinge = getattr(machine, "loss", None) in ("hinge", "squared_hinge")
+    return is_hinge or hasattr(machine, "support_vectors_") or hasattr(machine, "nu")
 
 
 def _machine(model: Any, X: Any) -> tuple[Any, Any]:

@@ -36,7 +36,9 @@ def plot_hulls(problem: Problem | Solution, ax: "Axes | None" = None) -> "Axes":
     """
     stated = problem.problem if isinstance(problem, Solution) else problem
     if not isinstance(stated, Classifier) or type(stated.kernel) is not Linear:
-        message = "The hulls can be drawn only for a classifier with the linear kernel."
+        message = (
+            "The hulls need a two-class Problem with the linear kernel, such as MaximalMargin."
+        )
         raise InputError(message, argument="problem")
     X, used = canvas.coordinates(stated, "The hulls", 2), stated.weights > 0
     ax = canvas.axes(ax)

@@ -21,7 +21,7 @@ from svmqp.study.plots import canvas
 FLAT = 1e-11
 #: How near the margin a row of an optimum counts as on it.
 EXACT_TIE = 1e-9
-NO_COORDINATES = "These rows have no coordinates to draw. plot_kkt works without them."
+NO_COORDINATES = f"These rows have no coordinates to draw. {canvas.KKT_INSTEAD}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Scene:
     function: Callable[[Floats], Floats]
     #: The rows with α > 0, if they are known.
     support: Ints | None
-    #: Each row's side times the margin's height. A one-class machine's margin is its boundary.
+    #: Each row's side times the margin's height, or 0 where there is no margin beside the boundary.
     goals: Floats
     #: The rows on or inside the margin, if there is one; and those strictly inside.
     touching: Ints | None = None

@@ -49,11 +49,12 @@ def slice_of(
 ) -> Slice:
     d = scene.X.shape[1]
     if features is None and d > 2:
-        remedy = "Choose two with plot_boundary's features=, or use plot_kkt"
-        message = f"There are {d} features. {remedy}."
-        raise InputError(message, argument="features")
-    chosen = range(d) if features is None else np.atleast_1d(np.array(features, dtype=object))
-    columns = [*chosen] if features is None else [_place(scene, x, "features") for x in chosen]
+        message = f"There are {d} features. Choose two with plot_boundary's features=."
+        raise InputError(f"{message} {canvas.KKT_INSTEAD}", argument="features")
+    columns = [*range(d)]
+    if features is not None:
+        several = np.iterable(features) and not isinstance(features, str)
+        columns = [_place(scene, x, "features") for x in (features if several else [features])]
     if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
         message = f"features must name one column or two different ones, not {features!r}."
         raise InputError(message, argument="features", value=features)
@@ -79,7 +80,7 @@ def _place(scene: Scene, column: Hashable, argument: str) -> int:
     names, d = scene.names or (), scene.X.shape[1]
     if names.count(column) == 1:
         return names.index(column)
-    if isinstance(column, Integral) and -d <= int(column) < d:
+    if isinstance(column, Integral) and not isinstance(column, bool) and -d <= int(column) < d:
         return int(column) % d
     fault = "is the name of several columns" if column in names else "is not a column"
     message = f"{column!r} in {argument} {fault}. Give a name, or a position from 0 to {d - 1}."

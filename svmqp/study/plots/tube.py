@@ -38,7 +38,7 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     epsilon = scalars.get("epsilon", 0.0)
     single = canvas.dimension(problem) == 1
     x = canvas.coordinates(problem, "A tube", 1)[:, 0] if single else fitted
-    grid = np.linspace(*canvas.padded(x, 0.04), 2 * GRID)
+    grid = np.union1d(np.linspace(*canvas.padded(x, 0.04), 2 * GRID), x)  # f may peak at a row
     f = solution.decision_function(grid[:, None]) if single else grid
 
     canvas.draw_rows(ax, problem, x, problem.y)
