@@ -119,6 +119,13 @@ def test_a_formula_that_is_cut_off_is_found(page):
     assert len(page.evaluate(CUT_OFF)) == 1
 
 
+def test_the_copy_button_hides_no_code_on_a_phone(page):
+    visit(page, "index.html", PHONE)
+    block = page.locator(".highlight-pycon").first
+    button, line = (block.locator(part).first.bounding_box() for part in (".copybtn", ".gp"))
+    assert button["y"] + button["height"] <= line["y"]
+
+
 def test_each_constraint_has_a_line(page):
     visit(page, "derivations/kernel-dual.html", DESK)
     assert page.locator(".equation").first.locator("mtr").count() == 3

@@ -8,6 +8,8 @@ import re
 
 TOKENS = re.compile(r"\\begin\b|\\end\b|\\q?quad\b|\\.|[{}]")
 DEPTH = {"{": 1, r"\begin": 1, "}": -1, r"\end": -1}
+#: A sign that carries a sum on to the next line is spaced as an operator.
+CONTINUATION = re.compile(r"(?<=\n)& ([+-]) ")
 SUBJECT_TO = r"\text{s.t.}"
 SENSE = re.compile(r"(\\m(?:in|ax)(?:_(?:\{[^{}]*\}|\\?\w+))?)(?:\\ )?(.*)", re.DOTALL)
 
@@ -23,7 +25,7 @@ def split(latex):
 
 
 def pieces(latex):
-    objective, *rest = split(latex)
+    objective, *rest = split(CONTINUATION.sub(r"& {} \1 ", latex))
     if rest[:1] != [SUBJECT_TO] or not (stated := SENSE.fullmatch(objective)):
         return [objective, *rest]
     constraints = r" \\ & ".join(rest[1:])

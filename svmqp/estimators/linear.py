@@ -104,6 +104,7 @@ class LinearSVC(Multiclass, LinearMachine):
     C : float
         The price of slack. ``inf`` gives the hard margin.
     fit_intercept : bool
+        Without one, b = 0.
     intercept_scaling : float
         b is the weight of a constant feature of this value, and is penalised like the others.
         For a free intercept, use ``SVC(kernel="linear")``, which runs on the same engine.
@@ -121,6 +122,7 @@ class LinearSVC(Multiclass, LinearMachine):
     Attributes
     ----------
     solutions_ : list of FittedSolution
+        The certified optimum of each problem.
     classes_, coef_, intercept_
         As in scikit-learn.
 

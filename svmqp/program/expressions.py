@@ -202,7 +202,7 @@ class Constraint:
     def __bool__(self) -> NoReturn:
         raise InputError(
             "A constraint has no truth value, so a <= x <= b would drop one of its halves. Give "
-            "each half its own name."
+            "each half its own name. For a DataFrame times a variable, write X.to_numpy() @ x."
         )
 
 
