@@ -16,7 +16,7 @@ function keepExcerptsInWords() {
     const page = new DOMParser().parseFromString(html, "text/html");
     const all = (selector) => page.querySelectorAll(selector);
     all(".equation, .derivation, .highlight").forEach((block) => block.replaceWith(" … "));
-    all(".sphx-glr-download-link-note, .sphx-glr-footer").forEach((note) => note.remove());
+    all("h1, .sphx-glr-download-link-note, .sphx-glr-footer").forEach((note) => note.remove());
     const grouped = (text) => ([...text].length > 1 ? `(${text})` : text);
     for (const part of [...all("mfrac, msqrt, msup")].reverse()) {
       const [first, second] = [...part.children].map((child) => child.textContent);
