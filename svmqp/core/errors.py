@@ -17,6 +17,10 @@ class SVMQPError(Exception):
     def __str__(self) -> str:
         return super().__str__()
 
+    @printable
+    def __repr__(self) -> str:
+        return super().__repr__()
+
 
 class InputError(SVMQPError, ValueError):
     """An argument cannot be used.

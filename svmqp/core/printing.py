@@ -35,7 +35,8 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
     text, at = failure.object, failure.start
     before, symbol, after = text[at - 1 : at], text[at], text[at + 1 : at + 2]
     if script := _script(symbol):
-        spelling = unicodedata.normalize("NFKC", symbol)
+        plain = unicodedata.normalize("NFKC", symbol)
+        spelling = _SIGNS.get(plain, plain)
         if _script(before) != script:
             spelling = script + spelling
     elif symbol in _WORDS:

@@ -199,6 +199,9 @@ class Constraint:
     relation: str
     right: Node
 
+    def __repr__(self) -> str:
+        return f"<Constraint of shape {self.room.shape}>"
+
     def __bool__(self) -> NoReturn:
         raise InputError(
             "A constraint has no truth value, so a <= x <= b would drop one of its halves. Give "

@@ -35,6 +35,9 @@ def printed_things():
         report,
         [report],
         svmqp.InputError("ν ≤ 1"),
+        [svmqp.InputError("ν ≤ 1")],
+        svmqp.Variable("xi", 3) >= 0,
+        svmqp.L1Primal(PROBLEM.X, PROBLEM.y),
     ]
     return [*things, program, program.derivation(), program.solve()]
 
@@ -56,6 +59,7 @@ def test_everything_prints_in_any_encoding(printed_things, encoding):
         ("½‖w‖² + C Σξᵢ", "0.5||w||^2 + C sum xi_i"),
         ("Σαᵢyᵢxᵢ ≤ 2ν", "sum alpha_i y_i x_i <= 2 nu"),
         ("Kᵢⱼ − xᵀx′", "K_ij - x^T x'"),
+        ("w⁺ − w⁻", "w^+ - w^-"),
         ("木", "\\u6728"),
     ],
 )
