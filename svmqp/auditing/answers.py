@@ -14,6 +14,7 @@ from svmqp.core.arrays import Floats, dense, is_sparse, norm
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import Classifier
+from svmqp.formulations.general import GeneralProblem
 from svmqp.kernels.functions import Linear
 
 BOOK = ("beta", "beta0", "margin")
@@ -51,6 +52,27 @@ def read_answer(
             values = _vector(given[name], name, len(rows), "support vector")
             given[name] = np.bincount(rows, values, problem.n)
     return read_candidate(problem, **given), []
+
+
+def read_general(problem: GeneralProblem, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The answer with a ``dual_coef`` for each row, if it has them for its ``support`` alone."""
+    kind, given = type(problem).__name__, dict(given)
+    for name in ("support_vectors", "f", "alpha_star", *BOOK):
+        if name in given:
+            message = f"An answer to {kind} cannot have {name}. Give alpha, dual_coef or w."
+            raise InputError(message, argument=name)
+    if not given.keys() - {"b", "xi"}:
+        message = "There is nothing to audit: give alpha, dual_coef or w."
+        raise InputError(message, argument="alpha")
+    if "support" in given:
+        if "dual_coef" not in given:
+            raise InputError(f"For {kind}, support goes with dual_coef.", argument="support")
+        rows = support.row_numbers(_support(given.pop("support"), problem.n), problem.n)
+        u = np.zeros(problem.answer_shapes()["dual_coef"])
+        shape = (len(rows), *u.shape[1:])
+        np.add.at(u, rows, flat_values(given["dual_coef"], "dual_coef", shape).reshape(shape))
+        given["dual_coef"] = u
+    return given
 
 
 def _require_one_form(problem: Problem, given: Mapping[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from svmqp.auditing.answers import read_answer
+from svmqp.auditing.answers import read_answer, read_general
 from svmqp.auditing.diagnosis import diagnosed
 from svmqp.auditing.general import audit_general
 from svmqp.auditing.programs import audit_program
@@ -132,7 +132,7 @@ def audit(
         return audit_program(problem, given, tol, optimum, time_limit)
     if isinstance(problem, GeneralProblem):
         best = None if optimum is None else _of_this_problem(problem, optimum)
-        return audit_general(problem, given, tol, best, time_limit)
+        return audit_general(problem, read_general(problem, given), tol, best, time_limit)
     if values:
         name = next(iter(values))
         raise InputError(f"An answer has {', '.join(usual)}, and no {name}.", argument=name)

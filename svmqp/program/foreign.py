@@ -14,6 +14,8 @@ from svmqp.core.qp import QPResult, QuadraticProgram
 
 #: Asymmetry or negative curvature below this share of P's diagonal is rounding.
 ROUNDING = 1e-10
+#: The same for float32, which is refused in other words.
+SINGLE = 1e-7
 
 
 def from_matrices(P: Any, q: Any, G: Any, h: Any, A: Any, b: Any) -> QuadraticProgram:
@@ -72,6 +74,9 @@ def _convex(value: Any, n: int) -> Matrix:
     if abs(scaled - scaled.T).max() > ROUNDING:
         raise InputError(lopsided, argument="P")
     if not _is_definite(scaled + ROUNDING * n * sp.eye_array(n)):
+        if _is_definite(scaled + SINGLE * n * sp.eye_array(n)):
+            message = "P is not convex, by no more than float32's rounding. Compute it in float64."
+            raise InputError(message, argument="P")
         raise InputError(
             "P curves downward, so the program is not convex. The matrices state a minimisation: "
             "negate a dual that is maximised.",

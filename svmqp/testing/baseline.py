@@ -1,8 +1,10 @@
 """Compare a run with an earlier one, so that only new faults fail."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from svmqp.io.files import FilePath, fault, read_text
 from svmqp.testing.cases import Case
@@ -33,7 +35,10 @@ class Standing:
 
     @classmethod
     def of(cls, result: Result) -> Standing:
-        return cls(result.outcome, result.error if result.failed else None)
+        report = result.report
+        if report is None or not result.failed:
+            return cls(result.outcome, None)
+        return cls(result.outcome, _error(result.error, report.causes, report.tol))
 
     def beats(self, other: Standing) -> bool:
         if self.outcome == other.outcome and self.error and other.error:
@@ -47,6 +52,13 @@ class Standing:
 Baseline = Mapping[str, Standing]
 
 
+def _error(measured: Any, causes: Iterable[str], tol: float) -> float | None:
+    """Errors within ``tol`` are all alike, and an answer with NaN is worse than any of them."""
+    if "not_finite" in causes:
+        return math.inf
+    return None if measured is None else max(float(measured), tol)
+
+
 def read_baseline(path: FilePath, cases: Iterable[Case], tol: float) -> Baseline:
     """Each case's standing in a scorecard's JSON, which must be comparable with this run."""
     text, standings, tolerances = read_text(path), {}, set()
@@ -56,8 +68,10 @@ def read_baseline(path: FilePath, cases: Iterable[Case], tol: float) -> Baseline
             raise ValueError
         for case in card["cases"]:
             outcome, report = case["outcome"], case.get("report")
-            error = report["decision_error"] if report and RANKS[outcome] else None
-            standings[case["name"]] = Standing(outcome, None if error is None else float(error))
+            error = None
+            if report and RANKS[outcome]:
+                error = _error(report["decision_error"], report["causes"], float(report["tol"]))
+            standings[case["name"]] = Standing(outcome, error)
             tolerances.update([float(report["tol"])] if report else [])
         if not {standing.outcome for standing in standings.values()} <= RANKS.keys():
             raise ValueError

@@ -241,3 +241,48 @@ def test_a_form_that_the_problem_cannot_have_is_refused():
         svmqp.audit(gram, beta=[1, 0])
     with pytest.raises(svmqp.InputError, match="two classes"):
         svmqp.audit(svmqp.EpsilonSVR(X, TARGET), beta=[1, 0])
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        svmqp.SVDD(X, nu=0.3, **RBF),
+        svmqp.CrammerSinger(X, np.digitize(X[:, 0], [-0.5, 0.5])),
+        svmqp.L1Primal(X, Y),
+    ],
+    ids=repr,
+)
+def test_a_general_problem_takes_its_support_and_names_what_it_does_not_take(problem):
+    best = problem.solve()
+    rows, coef = best.support, best.dual_coef[best.support]
+    assert svmqp.audit(problem, support=rows, dual_coef=coef, optimum=best).ok
+    assert not svmqp.audit(problem, support=rows[::-1], dual_coef=coef, optimum=best).ok
+    with pytest.raises(svmqp.InputError, match="cannot have support_vectors"):
+        svmqp.audit(problem, support_vectors=X[rows], dual_coef=coef)
+    with pytest.raises(svmqp.InputError, match="nothing to audit"):
+        svmqp.audit(problem, b=0)
+
+
+def test_a_multiple_of_the_optimal_function_is_named():
+    best = SOFT.solve()
+    report = svmqp.audit(SOFT, w=best.beta, b=best.beta0)
+    assert report.causes == ("f_scale",)
+    assert "length 1" in report.diagnosis
+    report = svmqp.audit(SOFT, beta=best.beta, beta0=best.beta0, margin=2 * best.margin)
+    assert report.diagnosis.startswith("The answer's f is 0.5 times")
+    report = svmqp.audit(SOFT, f=1.3 * best.decision_function(X))
+    assert report.diagnosis.startswith("Possibly the answer's f is 1.3 times")
+
+
+@pytest.mark.parametrize("name", ["classes", "regression"])
+def test_c_is_fitted_to_decision_values(name):
+    problem = MODELS[name][1]
+    report = svmqp.audit(problem, f=replace(problem, C=7).solve().decision_function(X))
+    assert report.diagnosis.startswith("Possibly it is the optimum for C = 7,")
+
+
+def test_a_b_that_is_merely_near_a_wrong_rules_is_not_said_to_follow_it():
+    best = SOFT.solve()
+    b = np.mean((Y - X @ best.w)[best.support])
+    for shift, cause in ((0, "b_from_bounded"), (0.02 * (b - best.b), "wrong_b")):
+        assert svmqp.audit(SOFT, alpha=best.alpha, b=b + shift, tol=1e-3).causes == (cause,)

@@ -356,3 +356,9 @@ def test_the_rows_whose_predictions_are_checked_do_not_depend_on_their_order(kin
     first = checked(rows)
     assert len(first) == 200
     assert checked(random.permutation(rows)) == pytest.approx(first)
+
+
+def test_a_regressor_inside_a_multiclass_wrapper_is_refused():
+    rows, labels = [[0], [1], [2], [3]], [0, 1, 2, 2]
+    with pytest.raises(svmqp.InputError, match="it is no classifier"):
+        svmqp.audit_estimator(OneVsRestClassifier(SVR()).fit(rows, labels), rows, labels)

@@ -133,3 +133,11 @@ def test_the_parametriser_fails_skips_and_marks():
         first.values[0]()
     with pytest.raises(pytest.skip.Exception):
         parameters(raising(NotImplementedError()))[0].values[0]()
+
+
+def test_a_solver_that_answers_with_beta_gets_the_linear_kernel():
+    def fit(problem):
+        best = svmqp.PenalizedPrimal(problem.X, problem.y, C=problem.C).solve()
+        return {"beta": best.beta, "beta0": best.beta0, "margin": best.margin}
+
+    assert check_solver(fit, tags="far-rows").verdict == "pass"

@@ -15,6 +15,16 @@ from tests.kit.test_programs import SOLVER, WRITE, python, svmqp_command
 FEW = [corpus()[f"{name}-linear"] for name in ("apart", "overlap", "five-features", "rare-class")]
 
 
+def unbalanced(shift):
+    """A w that is optimal, beside multipliers that are not."""
+
+    def fit(problem):
+        best = problem.solve()
+        return {"w": best.w, "alpha": 2 * best.alpha, "b": best.b + shift}
+
+    return fit
+
+
 def off_by(shift):
     return lambda problem: exact(problem) | {"b": problem.solve().b + shift}
 
@@ -94,6 +104,12 @@ def test_the_common_cause_is_told_only_if_it_explains_most_failures():
         (off_by(5), off_by(0.1), "better"),
         (off_by(0.1), exact, "better"),
         (exact, off_by(0.1), "worse"),
+        (off_by(0.1), off_by(np.nan), "worse"),
+        (off_by(np.nan), off_by(0.1), "better"),
+        (off_by(np.nan), off_by(np.nan), "same"),
+        (unbalanced(0), unbalanced(1e-6), "same"),
+        (unbalanced(1e-9), unbalanced(1e-6), "same"),
+        (unbalanced(0), unbalanced(5), "worse"),
         (exact, raising(NotImplementedError()), "worse"),
         (raising(TimeoutError()), off_by(0.1), "worse"),
         (off_by(0.1), raising(TimeoutError()), "better"),

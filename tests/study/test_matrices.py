@@ -122,6 +122,23 @@ def ours(problem, form, **settings):
     return problem, replace(problem, **settings).qp(form), {}
 
 
+def read_at(student, **places):
+    return *student[:2], places
+
+
+def with_margins(constraints, slack=n):
+    w, b, xi = cp.Variable(d), cp.Variable(), cp.Variable(slack, nonneg=True)
+    objective = cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum(xi))
+    program = cp.Problem(objective, constraints(cp.multiply(y, X @ w + b), xi))
+    return SOFT, program, {"w": w, "b": b}
+
+
+def one_edge_of_the_tube():
+    w, b = cp.Variable(d), cp.Variable()
+    loss = cp.sum(cp.pos(TUBE.y - X @ w - b - TUBE.epsilon))
+    return TUBE, cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * loss)), {"w": w, "b": b}
+
+
 WEIGHTED, SQUARED = replace(SOFT, sample_weight=WEIGHTS), replace(SOFT, loss="squared")
 MORE = [
     ({"P_scale", "q_sign", "no_equality"}, wrong_dual(gram=2 * K, q=ones, A=None, b=None)),
@@ -156,6 +173,14 @@ MORE = [
     ({"no_slack"}, ours(SOFT, "primal", C=np.inf)),
     ({"soft_margin"}, (HARD, replace(SOFT, y=HARD.y, C=0.1).qp("primal"), {})),
     ({"epsilon"}, ours(TUBE, "primal", epsilon=0)),
+    ({"signed_alpha"}, read_at(wrong_dual(), dual_coef=slice(n))),
+    ({"misread"}, read_at(wrong_dual(), w=lambda a: a @ X)),
+    ({"misread"}, read_at(wrong_primal(), w=slice(1, 3), b=0)),
+    ({"margins_equal"}, with_margins(lambda margins, xi: [margins == 1 - xi])),
+    ({"shared_slack"}, with_margins(lambda margins, xi: [margins >= 1 - xi], slack=())),
+    ({"upper_bound"}, with_margins(lambda margins, xi: [margins >= 1 - xi, xi <= 1])),
+    ({"margins_missing"}, with_margins(lambda margins, xi: [(margins + xi)[5:] >= 1])),
+    ({"margins_missing"}, one_edge_of_the_tube()),
 ]
 
 
@@ -164,6 +189,13 @@ def test_each_other_difference_is_named_too(true, student):
     problem, program, places = student
     report = svmqp.verify(problem, program, **places)
     assert (report.verdict, set(report.causes)) == ("fail", true), report
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_matrices_are_compared_though_b_is_not_pointed_out(sign):
+    left, q = y[:, None] * np.c_[X, sign * ones], np.r_[0, 0, 0, ones]
+    report = svmqp.verify(*wrong_primal(left, q=q)[:2], w=slice(d))
+    assert report.diagnosis == "Beside ½‖w‖², the price of slack is 1, where C is 3."
 
 
 def test_right_matrices_leave_the_blame_to_the_answer():

@@ -185,3 +185,28 @@ def test_compare_takes_any_two_solutions():
     assert table.loc["C"].tolist() == [2, 1, 1]
     with pytest.raises(svmqp.InputError, match="Call solve"):
         svmqp.compare(SOFT, other)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+@pytest.mark.parametrize(("order", "verdict"), [([0, 1], "pass"), ([1, 0], "fail")])
+def test_the_l1_penalty_is_judged_by_w_which_its_declaration_lacks(order, verdict, by_name):
+    problem = svmqp.L1Primal(X, Y, C=2)
+    w, b = cp.Variable(2, name="w"), cp.Variable(name="b")
+    hinge = cp.pos(1 - cp.multiply(Y, problem.X[:, order] @ w + b))  # either has the optimal b
+    program = cp.Problem(cp.Minimize(cp.norm1(w) + 2 * cp.sum(hinge)))
+    assert svmqp.verify(problem, program, **{} if by_name else {"w": w, "b": b}).verdict == verdict
+
+
+def test_a_balls_centre_is_read_where_it_is_however_far_from_the_origin():
+    problem = svmqp.SVDD(np.add(X, 1024), nu=0.5)
+    alpha, centred = cp.Variable(6), np.array(X)
+    objective = cp.Maximize((centred**2).sum(axis=1) @ alpha - cp.sum_squares(alpha @ centred))
+    program = cp.Problem(objective, [alpha >= 0, alpha <= 1 / 3, cp.sum(alpha) == 1])
+    assert svmqp.verify(problem, program, w=alpha @ problem.X).ok
+    assert svmqp.verify(problem, problem.qp("primal")).ok
+
+
+def test_a_float32_matrix_is_not_taken_for_a_maximised_dual():
+    rows = np.random.default_rng(0).normal(size=(6, 2))
+    with pytest.raises(svmqp.InputError, match="float32's rounding"):
+        svmqp.verify(SOFT, ((rows @ rows.T).astype(np.float32), -np.ones(6)), alpha=slice(6))

@@ -49,6 +49,8 @@ def read(
         weights = None if data.sample_weight is None else data.sample_weight[task.rows]
         own = Training(task.view(data.X, task.rows), task.y, weights, len(task.rows))
         reading = inner(estimator, own)
+        if not hasattr(estimator, "classes_"):
+            raise refusal(model, "estimator", "it is no classifier")
         subproblems += [replace(s, name=task.name, rows=task.rows) for s in reading.subproblems]
         faults += reading.faults
         notes |= dict.fromkeys(reading.notes)

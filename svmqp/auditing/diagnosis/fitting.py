@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from svmqp.auditing.diagnosis.case import Case
+from svmqp.core.arrays import EPS, Floats
 from svmqp.core.errors import InputError
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.solution import Solution
@@ -37,7 +38,9 @@ def largest_multiplier(case: Case, problem: Any) -> float:
 
 def penalty(case: Case, problem: Any) -> float:
     """The C that fits the answer, or 0 if none is found."""
-    if (alpha := case.candidate.alpha) is None:
+    if case.candidate.values is not None:
+        C = _penalty_from_loss(case, problem)
+    elif (alpha := case.candidate.alpha) is None:
         C = _sought_penalty(case, problem)
     elif problem.loss == "plain":
         C = largest_multiplier(case, problem)
@@ -79,6 +82,21 @@ def _sought_penalty(case: Case, problem: Any) -> float:
     start = float(np.max(case.optimum.point.alpha)) if problem.C == math.inf else problem.C
     return _sought(
         case, problem, "C", start, STEPS_IN_C, lambda s: math.hypot(s.w_norm, share * s.b) / length
+    )
+
+
+def _penalty_from_loss(case: Case, problem: Any) -> float:
+    """Decision values do not tell ‖w‖. But the loss falls as C grows, and they do tell that."""
+
+    def loss(shortfall: Floats) -> float:
+        power = 2 if problem.loss == "squared" else 1
+        return float(np.sum(shortfall.clip(0) ** power @ problem.weights)) + EPS
+
+    if problem.C == math.inf:
+        return 0.0
+    given = loss(case.problem.margins.shortfall(case.found.f, 0.0))
+    return _sought(
+        case, problem, "C", problem.C, STEPS_IN_C, lambda s: given / loss(s.assessment.shortfall)
     )
 
 

@@ -22,7 +22,7 @@ STAGES = (
     (signs.leads, intercepts.leads),
     (neighbours.conventions, precision.rounded_kernel, precision.cut_multipliers),
     (neighbours.pairs,),
-    (neighbours.fitted,),
+    (neighbours.fitted, signs.scaled),
 )
 #: A second cause is told if it leaves at most this many times the first one's residual, or if
 #: it leaves no more than rounding.
@@ -85,7 +85,8 @@ def _unexplained(case: Case) -> tuple[Cause, ...]:
     measures, none = own_measures(case.problem, found), "No usual mistake explains it"
     if (values := case.candidate.values) is not None:
         labels = not isinstance(case.problem, Regressor) and np.isin(values, (-1, 0, 1)).all()
-        hint = " f looks like predicted labels: give the decision values." if labels else ""
+        hint = " f looks like predicted labels: give the decision values."
+        hint = hint if labels and values.any() else ""
         return (Cause("unknown", f"{none}, so the cause is unknown.{hint}"),)
     if alpha is None:
         assert measures.objective is not None

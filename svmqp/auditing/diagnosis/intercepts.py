@@ -10,6 +10,9 @@ from svmqp.auditing.evidence import Cause
 
 #: Shares of the largest multiplier above which solvers count a row as a support vector.
 SUPPORT_THRESHOLDS = (0.0, 1e-8, 1e-6, 1e-4, 1e-2)
+#: A rule gives the very number that the solver got, to this share of the unit. There are many
+#: rules, and one of them would often come within ``tol`` of any b by chance.
+AGREEMENT = 1e-5
 
 
 def leads(case: Case) -> Iterator[Lead]:
@@ -41,11 +44,12 @@ def leads(case: Case) -> Iterator[Lead]:
             "averaged over all support vectors, bounded ones too": intercepts[support].mean(),
             "averaged over the bounded support vectors": intercepts[support & bounded].mean(),
             "the median over all support vectors, bounded ones too": np.median(intercepts[support]),
-            "taken from the first support vector, a bounded one": intercepts[support][0],
         }
+        if bounded[support][0]:
+            rules["taken from the first support vector, a bounded one"] = intercepts[support][0]
         for rule, value in rules.items():
             residual = abs(float(value) - b) / found.units.of_b
-            if residual <= case.limit(fitted=True):
+            if residual <= min(AGREEMENT, case.limit(fitted=True)):
                 words = (
                     f"b is {rule}. Only rows with α strictly between its bounds lie on the "
                     "margin. With an optimal b, the answer passes."

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.diagnosis.case import Case, Lead
+from svmqp.core.arrays import norm
 
 
 def leads(case: Case) -> Iterator[Lead]:
@@ -39,6 +40,24 @@ def leads(case: Case) -> Iterator[Lead]:
 
     if given.alpha is not None:
         yield from _multipliers(case, given, regression)
+
+
+def scaled(case: Case) -> Iterator[Lead]:
+    """The optimal boundary, in a w or an f that is a multiple of the optimal one."""
+    given, best = case.found.candidate, case.reference.f
+    if given.alpha is not None or given.any_scale or case.reference.constant:
+        return
+    if given.w is not None and len(given.w) == 1 and not given.b:
+        return  # one number is a multiple of any other
+    c = float(np.cov(case.found.f, best)[0, 1] / np.var(best, ddof=1))
+    if not 0 < c < math.inf:
+        return
+    words = f"The answer's f is {c:.4g} times the optimal one; rescaled, it passes."
+    usual = any(math.isclose(c, x, rel_tol=case.tol) for x in (2, 0.5))
+    if given.w is not None and math.isclose(norm(given.w), 1, rel_tol=1e-6):
+        words, usual = f"{words} Its w has length 1, as the book's beta does.", True
+    for lead in case.mended("f_scale", words, given.times(1 / c), fitted=True):
+        yield replace(lead, fitted=not usual)
 
 
 def _negated(given: Candidate, regression: bool) -> Candidate:

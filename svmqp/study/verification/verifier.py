@@ -1,5 +1,6 @@
 """Solve a hand-written program to a certified optimum, and audit that."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -12,18 +13,27 @@ from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem
 from svmqp.solution import Solution
 from svmqp.study.verification.matrices import differences
-from svmqp.study.verification.program import PARTS, Written, read_program
+from svmqp.study.verification.program import PARTS, Solved, Written, read_program
 
 DEFAULT_TOL = 1e-4
 #: An answer without a certificate is blamed on the program only if it misses by this share too.
 GROSS = 0.01
 #: Causes that lie with a solver, and so with no program that was solved here.
 OF_SOLVERS = ("stopped_early", "alpha_cut", "unknown")
-UNKNOWN = Cause("unknown", "The program has another optimum, and no usual mistake was found.")
+UNKNOWN = Cause("unknown", "No usual mistake was found in the program, or in how it is read.")
+MISREAD = Cause(
+    "misread",
+    "The program's optimal value is ours, so possibly it is right and is misread. Check where w, b "
+    "or α is taken from it.",
+)
+#: Two certified values of one optimum agree to this share.
+SAME_VALUE = 1e-7
+
+type Meant = Problem | GeneralProblem | Program
 
 
 def verify(
-    problem: Problem | GeneralProblem | Program,
+    problem: Meant,
     program: Any,
     *,
     tol: float = DEFAULT_TOL,
@@ -65,38 +75,41 @@ def verify(
     >>> svmqp.verify(problem, (P, q, G, [-1, -2]), w=[0], b=1).verdict
     'fail'
     """
-    if isinstance(problem, GeneralProblem):
-        problem = problem.declared
-    if not isinstance(problem, Problem | Program):
+    if not isinstance(problem, Problem | GeneralProblem | Program):
         message = f"problem must be a formulation such as KernelDual, not {type(problem).__name__}."
         raise InputError(message, argument="problem")
     tol, optimum = checks.number(tol, "tol", above=0), problem.solve()
     places = {name: place for name, place in places.items() if place is not None}
-    names = optimum.keys() if isinstance(optimum, ProgramSolution) else PARTS
+    names = list(optimum.keys()) if isinstance(optimum, ProgramSolution) else PARTS
+    if isinstance(problem, GeneralProblem):
+        names = [*names, *problem.answer_shapes()]
     return judge(problem, optimum, read_program(program, places, names), tol)
 
 
 def judge(
-    problem: Problem | Program,
+    problem: Meant,
     optimum: Solution | ProgramSolution,
     program: Written,
     tol: float,
     diagnose: bool = True,
 ) -> Report:
     """The verdict rests on the program's optimum. Its matrices only explain a failure."""
-    report, values = _verdict(problem, optimum, program, tol)
+    report, solved = _verdict(problem, optimum, program, tol)
     if not diagnose or report.verdict != "fail" or not isinstance(problem, Problem):
         return report
     causes = () if program.qp is None else differences(problem, program.qp, program.readers)
-    if not causes and values:
-        guesses = audit(problem, **values, tol=tol, optimum=optimum).explanations
-        causes = tuple(cause for cause in guesses if cause.name not in OF_SOLVERS) or (UNKNOWN,)
+    if not causes and solved is not None:
+        guesses = audit(problem, **solved.values, tol=tol, optimum=optimum).explanations
+        causes = tuple(cause for cause in guesses if cause.name not in OF_SOLVERS)
+        # A dual that is stated as a minimisation has the other sign.
+        alike = math.isclose(abs(solved.objective), abs(optimum.objective), rel_tol=SAME_VALUE)
+        causes = causes or (MISREAD if alike and optimum.objective else UNKNOWN,)
     return replace(report, explanations=causes)
 
 
 def _verdict(
-    problem: Problem | Program, optimum: Solution | ProgramSolution, program: Written, tol: float
-) -> tuple[Report, dict[str, Any]]:
+    problem: Meant, optimum: Solution | ProgramSolution, program: Written, tol: float
+) -> tuple[Report, Solved | None]:
     """The report without a diagnosis, and the program's answer if it has one."""
     blank = Report("fail", problem.describe(), tol)
     if isinstance(problem, Problem) and isinstance(optimum, Solution):
@@ -106,16 +119,19 @@ def _verdict(
     except (InfeasibleError, UnboundedError) as error:
         fault = "infeasible" if isinstance(error, InfeasibleError) else "unbounded"
         finding = f"The program is {fault}, but the problem has an optimum."
-        return replace(blank, findings=(finding,), notes=(str(error),)), {}
+        return replace(blank, findings=(finding,), notes=(str(error),)), None
     except NotCertifiedError as error:
-        return replace(blank, verdict="undecided", findings=(str(error),)), {}
+        return replace(blank, verdict="undecided", findings=(str(error),)), None
+    if isinstance(problem, GeneralProblem) and problem.declared.form.variables.keys() <= set(
+        solved.values
+    ):
+        problem = problem.declared  # whose w need not be the solution's, as in a shifted SVDD
     report = audit(problem, **solved.values, tol=tol, optimum=optimum, diagnose=False)
     how = "to a certified optimum" if solved.certified else "by Clarabel, without a certificate"
     note = f"The program was solved {how}, with the value {solved.objective:.8g}."
-    report = replace(report, notes=(*report.notes, note))
+    compared = f"What was compared: {', '.join(solved.values)}."
+    report = replace(report, title=blank.title, notes=(*report.notes, note, compared))
     if solved.certified or report.verdict != "fail":
-        return report, solved.values
+        return report, solved
     loose = audit(problem, **solved.values, tol=max(tol, GROSS), optimum=optimum, diagnose=False)
-    return replace(
-        report, verdict="fail" if loose.verdict == "fail" else "undecided"
-    ), solved.values
+    return replace(report, verdict="fail" if loose.verdict == "fail" else "undecided"), solved

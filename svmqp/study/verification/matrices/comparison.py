@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from svmqp.auditing.evidence import Cause
-from svmqp.core.arrays import Floats
+from svmqp.core.arrays import Floats, dense
 from svmqp.core.qp import QuadraticProgram
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.maximal_margin import MaximalMargin
@@ -23,6 +23,11 @@ from svmqp.study.verification.matrices.layout import (
 
 #: The comparison is dense, so it is left out for a program with more variables or rows.
 MOST_VARIABLES, MOST_ROWS = 2500, 10_000
+
+SIGNED = Cause(
+    "signed_alpha",
+    "The matrices are right, but α and y·α are confused: alpha takes α ≥ 0, and dual_coef y·α.",
+)
 
 Readers = Mapping[str, Callable[[Floats], Any]]
 
@@ -47,14 +52,38 @@ def differences(problem: Any, qp: QuadraticProgram, readers: Readers) -> tuple[C
 def _compared(problem: Any, qp: QuadraticProgram, readers: Readers) -> Iterable[Cause]:
     places = {name: place_of(read, len(qp.q)) for name, read in readers.items()}
     if alpha := _multipliers(problem, places, readers, len(qp.q)):
-        layout = arranged(qp, alpha)
-        if layout and len(layout.q) == problem.sides.size:
-            return dual.differences(problem, layout)
-    elif (w := places.get("w")) and len(w.columns) == problem.X.shape[1]:
-        b = places.get("b")
-        if (b or "b" not in places) and (layout := arranged(qp, [w, b] if b else [w])):
-            return primal.differences(problem, layout, has_b=b is not None)
+        return _as_dual(problem, qp, alpha)
+    if (w := places.get("w")) and len(w.columns) == problem.X.shape[1]:
+        if "b" not in places:
+            causes = _as_primal(problem, qp, w, _unnamed_b(problem, qp, w))
+            return [cause for cause in causes if cause.name != "b_sign"]  # as b is not read
+        if b := places["b"]:
+            return _as_primal(problem, qp, w, b)
     return ()
+
+
+def _as_dual(problem: Any, qp: QuadraticProgram, alpha: list[Place]) -> Iterable[Cause]:
+    layout = arranged(qp, alpha)
+    if not layout or len(layout.q) != problem.sides.size:
+        return ()
+    causes = list(dual.differences(problem, layout))
+    if causes and len(problem.sides) == 1:
+        signed = arranged(qp, [Place(alpha[0].columns, alpha[0].scale * problem.sides[0])])
+        if signed and not list(dual.differences(problem, signed)):
+            return [SIGNED]
+    return causes
+
+
+def _as_primal(problem: Any, qp: QuadraticProgram, w: Place, b: Place | None) -> Iterable[Cause]:
+    layout = arranged(qp, [w, b] if b else [w])
+    return primal.differences(problem, layout, has_b=b is not None) if layout else ()
+
+
+def _unnamed_b(problem: Any, qp: QuadraticProgram, w: Place) -> Place | None:
+    """The one other variable that has no price and is in more rows than a slack would be."""
+    rows = np.count_nonzero(dense(qp.G), axis=0)
+    found = np.setdiff1d(np.flatnonzero((rows > len(problem.sides) + 1) & (qp.q == 0)), w.columns)
+    return Place(found, np.ones(1)) if len(found) == 1 else None
 
 
 def _multipliers(

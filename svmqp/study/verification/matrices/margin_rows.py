@@ -45,6 +45,14 @@ def matched(problem: Any, rows: Floats, prices: Floats, has_b: bool) -> Matching
     return None
 
 
+def missing(problem: Any, rows: Floats, has_b: bool) -> int:
+    """How many of our margins the rows leave out. 0 unless every one of them is ours."""
+    ours, theirs = _normalised(next(_variants(problem, has_b))[1])[0], _normalised(rows)[0]
+    equal = cdist(ours, theirs) <= SAME
+    used = np.tile(problem.weights, len(problem.sides)) > 0
+    return int(np.sum(used & ~equal.any(axis=1))) if equal.any(axis=0).all() else 0
+
+
 def _normalised(rows: Floats) -> tuple[Floats, Floats]:
     lengths = np.linalg.norm(rows, axis=1)
     lengths[lengths == 0] = 1.0

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from svmqp.study.verification.matrices.layout import (
     same,
     times,
 )
-from svmqp.study.verification.matrices.margin_rows import NO_HEIGHT, REVERSED, matched
+from svmqp.study.verification.matrices.margin_rows import NO_HEIGHT, REVERSED, matched, missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,19 +32,50 @@ class _Slack:
 
 
 def differences(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
-    d = problem.X.shape[1]
-    ours, margins = d + has_b, _margins(qp, d + has_b)
-    E = -qp.G[margins, ours:]
+    ours = problem.X.shape[1] + has_b
+    margins = _margins(qp, ours)
+    E, rows = -qp.G[margins, ours:], _rows(qp, margins, ours)
     others = qp.P[ours:] - np.eye(len(qp.q))[ours:] * qp.P.diagonal()
-    if len(qp.b) or len(E) != problem.sides.size or others.any() or not _is_slack(problem, E):
-        return
+    if len(qp.b):
+        if not margins.any():
+            yield from _equalities(problem, qp, has_b)
+    elif len(E) != problem.sides.size:
+        if len(E) and (count := missing(problem, rows, has_b)):
+            words = f"{count} of our {problem.sides.size} margin constraints are missing."
+            yield Cause("margins_missing", words)
+    elif _is_slack(problem, E):
+        if not others.any():
+            yield from _row_by_row(problem, qp, margins, has_b)
+    elif E.shape[1] == 1 and (E > 0).all() and (found := matched(problem, rows, E[:, 0], has_b)):
+        yield from found.causes
+        yield Cause("shared_slack", "All the margins share one ξ, and each must have its own.")
+
+
+def _rows(qp: Layout, margins: Bools, ours: int) -> Floats:
+    """Each margin as (a, t), which says a·(w, b) ≥ t."""
+    return -np.column_stack([qp.G[margins, :ours], qp.h[margins]])
+
+
+def _equalities(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
+    """Whether A holds the margins. Either sign of a row states the same equality."""
+    flip = np.where(qp.b > 0, -1.0, 1.0)
+    turned = replace(qp, G=qp.A * flip[:, None], h=qp.b * flip)
+    rows = _rows(turned, np.ones(len(flip), bool), problem.X.shape[1] + has_b)
+    if len(rows) == problem.sides.size and (found := matched(problem, rows, flip, has_b)):
+        yield from found.causes
+        yield Cause("margins_equal", "The margins are equalities, and must be inequalities.")
+
+
+def _row_by_row(problem: Any, qp: Layout, margins: Bools, has_b: bool) -> Iterator[Cause]:
+    """A program with as many margins as ours, each with a slack of its own or all with none."""
+    ours = problem.X.shape[1] + has_b
+    E, rows = -qp.G[margins, ours:], _rows(qp, margins, ours)
     low, high = bounds(qp.G[~margins], qp.h[~margins])
     # A row without slack is given an extra variable, which is never read.
     padded = np.column_stack([E, ~E.any(axis=1)])
     columns = ours + np.abs(padded).argmax(axis=1)
     entries = padded[np.arange(len(E)), columns - ours]
     q, R, low, high = (np.append(v, 0.0) for v in (qp.q, qp.P.diagonal(), low, high))
-    rows = -np.column_stack([qp.G[margins, :ours], qp.h[margins]])
     unit = np.linalg.norm(rows, axis=1) / np.abs(entries)
     found = matched(problem, rows, q[columns] * unit + R[columns] * unit**2, has_b)
     if found is None:
@@ -53,7 +84,8 @@ def differences(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
     causes, columns = found.causes, columns[found.rows]
     step = entries[found.rows] / found.scale * (-1 if REVERSED in causes else 1)
     size = np.abs(step)
-    slack = _Slack(q[columns] / size, R[columns] / size**2, low[columns] * size, high[columns])
+    limits = low[columns] * size, high[columns] * size
+    slack = _Slack(q[columns] / size, R[columns] / size**2, *limits)
     if E.any() and NO_HEIGHT in causes and same(slack.low, 1.0):
         yield Cause("h_swapped", "The rows of h are swapped: the margins have 0, and ξ ≥ 1.")
     else:
@@ -80,10 +112,15 @@ def _is_slack(problem: Any, E: Floats) -> bool:
 
 def _slack_signs(problem: Any, slack: _Slack, step: Floats) -> Iterator[Cause]:
     if (step < 0).any() and (slack.low[step < 0] == 0).all():
-        words = "ξ has the other sign in G, so that it tightens its margin and cannot loosen it."
+        where = "" if (step < 0).all() else f" for {np.sum(step < 0)} of the {len(step)} margins"
+        words = f"ξ has the other sign in G{where}, so that it tightens and cannot loosen."
         yield Cause("slack_sign", words)
     elif (step > 0).all() and problem.loss == "plain" and (slack.low < 0).all():
         yield Cause("no_slack_sign", "ξ ≥ 0 is missing.")
+    if (capped := (step > 0) & (slack.high > 0) & np.isfinite(slack.high)).any():
+        needed = problem.solve().assessment.shortfall.ravel()
+        if (capped & (slack.high < needed * (1 - SAME))).any():
+            yield Cause("upper_bound", "ξ has an upper bound, and must have none.")
 
 
 def _objective(problem: Any, qp: Layout, slack: _Slack | None, has_b: bool) -> Iterator[Cause]:
