@@ -95,7 +95,8 @@ def corpus(
     losses : str or sequence of str
         The losses allowed, of ``"plain"`` and ``"squared"``.
     intercepts : str or sequence of str
-        The intercepts allowed, of ``"free"``, ``"none"`` and ``"penalised"``.
+        The intercepts allowed, of ``"free"``, ``"none"`` and ``"penalised"``. ``SVDD`` and
+        ``RankSVM`` have no b to speak of, and come with any.
     weighted : bool
         Whether sample weights are allowed.
     sparse : bool
@@ -127,13 +128,17 @@ def corpus(
         if type(case.problem).__name__ in forms
         and type(case.problem.kernel).__name__ in kinds
         and case.problem.loss in losses
-        and case.problem.intercept in intercepts
+        and (case.problem.intercept in intercepts or _has_no_b(case.problem))
         and (weighted or case.problem.sample_weight is None)
         and (sparse or not is_sparse(case.problem.X))
         and (large or not case.has("large"))
         and DIFFICULTIES.index(case.difficulty) <= hardest
         and (not wanted or any(map(case.has, wanted)))
     }
+
+
+def _has_no_b(problem: Any) -> bool:
+    return isinstance(problem, svmqp.SVDD | svmqp.RankSVM)
 
 
 def as_names(given: Any, argument: str, options: Sequence[str]) -> list[str]:

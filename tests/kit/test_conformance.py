@@ -141,3 +141,9 @@ def test_a_solver_that_answers_with_beta_gets_the_linear_kernel():
         return {"beta": best.beta, "beta0": best.beta0, "margin": best.margin}
 
     assert check_solver(fit, tags="far-rows").verdict == "pass"
+
+
+@pytest.mark.parametrize("formulation", ["SVDD", "RankSVM"])
+def test_a_formulation_without_b_needs_no_choice_of_intercept(formulation):
+    card = check_solver(lambda problem: problem.solve(), formulations=formulation)
+    assert card.counts["pass"] == 6

@@ -210,3 +210,21 @@ def test_a_float32_matrix_is_not_taken_for_a_maximised_dual():
     rows = np.random.default_rng(0).normal(size=(6, 2))
     with pytest.raises(svmqp.InputError, match="float32's rounding"):
         svmqp.verify(SOFT, ((rows @ rows.T).astype(np.float32), -np.ones(6)), alpha=slice(6))
+
+
+@pytest.mark.parametrize("name", ["CrammerSinger", "WestonWatkins", "L1Primal", "SVDD", "RankSVM"])
+def test_a_general_formulation_can_be_searched(name):
+    def halved(problem):
+        setting = "nu" if name == "SVDD" else "C"
+        return replace(problem, **{setting: getattr(problem, setting) / 2}).qp("primal")
+
+    formulation = getattr(svmqp, name)
+    assert svmqp.find_counterexample(lambda p: p.qp("primal"), formulation, trials=4) is None
+    assert svmqp.find_counterexample(halved, formulation).problem.n <= 4
+
+
+def test_the_search_leaves_the_median_where_a_swapped_quantile_hides():
+    def swapped(problem):
+        return replace(problem, quantile=1 - problem.quantile).qp("primal")
+
+    assert svmqp.find_counterexample(swapped, svmqp.QuantileSVR) is not None

@@ -13,11 +13,15 @@ from svmqp.auditing.snippet import to_code
 from svmqp.core import checks
 from svmqp.core.errors import BudgetError, InputError, NotCertifiedError, NotSeparableError
 from svmqp.formulations.base import Problem
-from svmqp.formulations.classifier import Classifier
-from svmqp.formulations.regressor import Regressor
+from svmqp.formulations.classifier import TwoClasses
+from svmqp.formulations.general import GeneralProblem
+from svmqp.formulations.joint import Joint
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.kernels.functions import Precomputed
 from svmqp.study.verification.program import PLACES, read_program
-from svmqp.study.verification.verifier import DEFAULT_TOL, judge
+from svmqp.study.verification.verifier import DEFAULT_TOL, judge, names_in
+
+type Formulation = Problem | GeneralProblem
 
 #: Settings are drawn from these. None is 1, which would hide a factor that was left out.
 SETTINGS = {
@@ -25,6 +29,7 @@ SETTINGS = {
     "epsilon": (0.5, 0.2, 2.0),
     "nu": (0.6, 0.3, 0.8),
     "budget": (1.5, 0.5, 3.5),
+    "quantile": (0.75, 0.3, 0.9),
 }
 #: Draws per trial. A hard margin, a budget or a ν often has no optimum, and that is no trial.
 DRAWS = 20
@@ -36,7 +41,7 @@ SHRINKING_TRIALS = 80
 class Counterexample:
     """A small ``problem`` on which the program is wrong, and the ``report`` that shows it."""
 
-    problem: Problem
+    problem: Formulation
     report: Report
 
     @property
@@ -50,7 +55,7 @@ class Counterexample:
 
 def find_counterexample(
     build: Callable[[Any], Any],
-    formulation: type[Problem] | Iterable[Any],
+    formulation: type[Formulation] | Iterable[Any],
     *,
     trials: int = 40,
     seed: int = 0,
@@ -120,7 +125,7 @@ def find_counterexample(
     return None
 
 
-def _report(build: Any, problem: Problem, tol: float, diagnose: bool = False) -> Report | None:
+def _report(build: Any, problem: Formulation, tol: float, diagnose: bool = False) -> Report | None:
     try:
         optimum = problem.solve()
     except BudgetError, NotSeparableError, InputError:  # the last is a ν out of range
@@ -130,14 +135,17 @@ def _report(build: Any, problem: Problem, tol: float, diagnose: bool = False) ->
         dict(built) if isinstance(built, Mapping) and "program" in built else {"program": built}
     )
     program = places.pop("program")
+    names = names_in(problem, optimum)
     for name in places:
-        checks.choice(name, "Each key beside 'program'", PLACES)
+        checks.choice(name, "Each key beside 'program'", [*dict.fromkeys([*PLACES, *names])])
     places = {name: place for name, place in places.items() if place is not None}
-    return judge(problem, optimum, read_program(program, places), tol, diagnose)
+    return judge(problem, optimum, read_program(program, places, names), tol, diagnose)
 
 
-def _smallest(build: Any, problem: Problem, tol: float, fixed: Mapping[str, Any]) -> Counterexample:
-    def still_fails(smaller: Problem) -> bool:
+def _smallest(
+    build: Any, problem: Formulation, tol: float, fixed: Mapping[str, Any]
+) -> Counterexample:
+    def still_fails(smaller: Formulation) -> bool:
         # build may have a fixed setting written into it, and would be wrong for any other.
         if any(getattr(smaller, name) != getattr(problem, name) for name in fixed):
             return False
@@ -155,17 +163,19 @@ def _smallest(build: Any, problem: Problem, tol: float, fixed: Mapping[str, Any]
 
 def _candidates(
     formulation: Any, count: int, seed: int, weighted: bool, settings: dict[str, Any]
-) -> Iterator[Problem]:
+) -> Iterator[Formulation]:
     if not isinstance(formulation, type):
         items = formulation.values() if isinstance(formulation, Mapping) else formulation
         items = items if isinstance(items, Iterable) else []
         problems: list[Any] = [getattr(item, "problem", item) for item in items]
-        if problems and all(isinstance(problem, Problem) for problem in problems):
+        if problems and all(isinstance(problem, Problem | GeneralProblem) for problem in problems):
             if settings or weighted:
                 message = "Settings apply only to a class. These problems have their own."
                 raise InputError(message, argument="formulation")
             return iter(problems)
-    elif issubclass(formulation, Problem) and dataclasses.is_dataclass(formulation):
+    elif issubclass(formulation, Problem | GeneralProblem) and dataclasses.is_dataclass(
+        formulation
+    ):
         names = [field.name for field in dataclasses.fields(formulation) if field.kw_only]
         if weighted and "sample_weight" not in names:
             raise InputError(f"{formulation.__name__} takes no weights.", argument="weighted")
@@ -184,18 +194,24 @@ def _draw(
     drawn: list[str],
     weighted: bool,
     fixed: dict[str, Any],
-) -> Problem:
+) -> Formulation:
     """Rows on a lattice, for ties and repeats, and off the origin, so that b matters."""
     n, d = random.integers(4, 11), random.integers(1, 4)
     X = random.integers(-2, 3, (n, d)) + random.integers(-2, 3, d)
     score = X @ random.normal(size=d) + random.choice([0, 1, 3]) * random.normal(size=n)
-    if issubclass(formulation, Classifier):
-        targets = [np.where(score.argsort().argsort() < random.integers(1, n), -1.0, 1.0)]
+    parameters = [field.name for field in dataclasses.fields(formulation)]
+    ranks = score.argsort().argsort()
+    if issubclass(formulation, TwoClasses):
+        targets = [np.where(ranks < random.integers(1, n), -1.0, 1.0)]
+    elif issubclass(formulation, Joint):
+        targets = [3 * ranks // n]
+    elif formulation is RankSVM:
+        targets = [ranks // 2]
     else:
-        targets = [score.round()] * issubclass(formulation, Regressor)
+        targets = [score.round()] if "y" in parameters else []
     settings = {name: random.choice(SETTINGS[name]) for name in drawn} | fixed
     if weighted:
         settings["sample_weight"] = random.choice([0.5, 1.0, 2.0, 3.0], n)
     rows = X @ X.T if type(fixed.get("kernel")) is Precomputed else X
-    problem: Problem = formulation(rows, *targets, **settings)
+    problem: Formulation = formulation(rows, *targets, **settings)
     return problem

@@ -1,6 +1,7 @@
 """Solve a hand-written program to a certified optimum, and audit that."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -80,10 +81,15 @@ def verify(
         raise InputError(message, argument="problem")
     tol, optimum = checks.number(tol, "tol", above=0), problem.solve()
     places = {name: place for name, place in places.items() if place is not None}
-    names = list(optimum.keys()) if isinstance(optimum, ProgramSolution) else PARTS
-    if isinstance(problem, GeneralProblem):
-        names = [*names, *problem.answer_shapes()]
-    return judge(problem, optimum, read_program(program, places, names), tol)
+    return judge(problem, optimum, read_program(program, places, names_in(problem, optimum)), tol)
+
+
+def names_in(problem: Meant, optimum: Solution | ProgramSolution) -> Sequence[str]:
+    """The variables that are found by their names."""
+    if not isinstance(optimum, ProgramSolution):
+        return PARTS
+    terms = problem.answer_shapes() if isinstance(problem, GeneralProblem) else ()
+    return [*optimum.keys(), *terms]
 
 
 def judge(
@@ -122,14 +128,13 @@ def _verdict(
         return replace(blank, findings=(finding,), notes=(str(error),)), None
     except NotCertifiedError as error:
         return replace(blank, verdict="undecided", findings=(str(error),)), None
-    if isinstance(problem, GeneralProblem) and problem.declared.form.variables.keys() <= set(
-        solved.values
-    ):
+    given = solved.values.keys()
+    if isinstance(problem, GeneralProblem) and problem.declared.form.variables.keys() <= given:
         problem = problem.declared  # whose w need not be the solution's, as in a shifted SVDD
     report = audit(problem, **solved.values, tol=tol, optimum=optimum, diagnose=False)
     how = "to a certified optimum" if solved.certified else "by Clarabel, without a certificate"
     note = f"The program was solved {how}, with the value {solved.objective:.8g}."
-    compared = f"What was compared: {', '.join(solved.values)}."
+    compared = f"What was compared: {', '.join(given)}."
     report = replace(report, title=blank.title, notes=(*report.notes, note, compared))
     if solved.certified or report.verdict != "fail":
         return report, solved
