@@ -67,7 +67,9 @@ def _first_column_may_hold(data: Dataset, schema: Schema, word: str, rivals: int
     """Whether it has this class, and could as well be the labels as a column of so many values."""
     labels = _labels_in_first_column(data, schema)
     # Under a header, the name of the target is in the output, so the last column is preferred.
-    most = rivals - 1 if schema.names else max(rivals, MOST_NUMBERED_CLASSES)
+    # Numbers that never repeat are no classes.
+    numbered = min(MOST_NUMBERED_CLASSES, data.X.shape[0] - 1)
+    most = rivals - 1 if schema.names else max(rivals, numbered)
     return 1 < len(labels) <= most and any(_is_label(word, label) for label in labels)
 
 

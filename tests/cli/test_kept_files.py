@@ -43,7 +43,12 @@ def test_positive_does_not_make_the_last_feature_a_target(run, text, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["sex,age,ill\n1,5,0\n1,6,1\n0,2,0\n0,3,1\n", "a,b,class\n1,5,0\n1,6,1\n0,2,2\n"]
+    "text",
+    [
+        "sex,age,ill\n1,5,0\n1,6,1\n0,2,0\n0,3,1\n",
+        "a,b,class\n1,5,0\n1,6,1\n0,2,2\n",
+        "0,-1\n1,-1\n3,1\n4,1\n",
+    ],
 )
 def test_positive_takes_a_last_column_that_is_plainly_the_target(run, text):
     Path("data.csv").write_text(text)
