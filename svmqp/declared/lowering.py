@@ -96,19 +96,20 @@ class Lowered:
         return Answer(z, alpha, (None,) * len(form.parts))
 
 
-def by_working_sets(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
-    """The optimum, or None if that method does not take this structure."""
+def suits_working_sets(lowered: Lowered) -> bool:
     form = lowered.form
     if not (form.parts and len(form.t)) or lowered.dual.with_mu.any():
-        return None
+        return False
     M = lowered.columns[lowered.general]
     groups = np.diff(M.indptr) <= np.where(form.nonneg[lowered.general], GROUP, working_set.WIDE)
     overlapping = np.bincount(M[groups].indices).max(initial=0) > 1
     wide = working_set.wide_rows(form.parts)
-    if np.count_nonzero(~groups | overlapping) > FEW or np.count_nonzero(wide) > FEW:
-        return None
+    return max(np.count_nonzero(~groups | overlapping), np.count_nonzero(wide)) <= FEW
 
-    general = lowered.general
+
+def by_working_sets(lowered: Lowered, spaces: Sequence[Space]) -> Answer:
+    form, general = lowered.form, lowered.general
+    M = lowered.columns[general]
     Q, q = working_set.Hessian(form.parts, spaces, lowered.F), lowered.linear_term(spaces)
     dual = Boxed(Q, q, M, form.c[general], ~form.nonneg[general], lowered.lo, lowered.bounds.hi)
     alpha, y = working_set.solve(dual)

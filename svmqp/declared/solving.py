@@ -15,9 +15,9 @@ from svmqp.core.qp import QPResult, QPSolver
 from svmqp.core.space import Space
 from svmqp.core.threads import serial_blas
 from svmqp.declared.judging import Judged, judge
-from svmqp.declared.lowering import Lowered, by_working_sets
+from svmqp.declared.lowering import Lowered
+from svmqp.declared.methods import is_large, native_methods
 from svmqp.declared.native import Route, Start, Stopped
-from svmqp.declared.tall import MAX_UNKNOWNS, by_newton
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import Linear
 from svmqp.program.form import Answer, Form
@@ -35,10 +35,6 @@ from svmqp.solvers.spaces.build import build_space
 WITNESS_ENTRIES = 2**24
 #: The share of the largest coordinate below which one is rounding.
 ROUNDED_COORDINATE = 1e-12
-#: A linear program with fewer constraints and variables goes straight to the general route.
-SMALL_PROGRAM = 400
-#: Entries of the QP beyond which the general route gets no second try after a native method.
-LARGE_PRIMAL, LARGE_DUAL = 2**21, 2**24
 
 
 def spaces_of(form: Form) -> list[Space]:
@@ -93,10 +89,10 @@ def solve(
                     return way, judged
                 if not last.failures(tol):
                     within_tol = way, judged
-        if within_tol:
-            return within_tol
         raise uncertified(last, tol)
     except NotCertifiedError, TooLargeError:
+        if within_tol:
+            return within_tol
         _require_an_optimum(form, spaces)  # if there is none, that is the real cause
         raise
 
@@ -134,42 +130,22 @@ def _own_answers(lowered: Lowered, spaces: Sequence[Space]) -> Iterator[tuple[st
     if not len(form.t) and not form.is_linear:  # stationarity alone gives each w
         yield "native", lowered.answer(np.zeros(0), np.zeros(0), np.zeros(0))
         return
-    try:
-        if (answer := _native_answer(lowered, spaces)) is not None:
+    methods, stop = native_methods(lowered, spaces), None
+    for method in methods:
+        try:
+            with np.errstate(all="ignore"):  # the answer is judged, however the method overflows
+                answer, stop = method(), None
+        except (Stalled, Unbounded) as reason:
+            stop = reason
+        else:
             yield "native", answer
-            if _is_large(form):
-                return
-    except (Stalled, Unbounded) as reason:
-        if _is_large(form):
-            raise NotCertifiedError.because(str(reason), REMEDY) from None
+    if methods and is_large(form):
+        if stop:
+            raise NotCertifiedError.because(str(stop), REMEDY)
+        return
     reader, qp = stated(form, None, spaces)
     for result in route.candidates(qp):
         yield "general", _read(lowered, spaces, reader, result)
-
-
-def _is_large(form: Form) -> bool:
-    """Whether the general route would take far longer than a native method that has failed."""
-    if not form.is_linear:
-        return len(form.t) ** 2 > LARGE_DUAL
-    lifted = (part.S.nnz * part.X.size / part.X.shape[0] for part in form.parts)
-    return bool(form.E.nnz + sum(lifted) > LARGE_PRIMAL)
-
-
-def _native_answer(lowered: Lowered, spaces: Sequence[Space]) -> Answer | None:
-    """By the method that suits the program's structure, if one does."""
-    form = lowered.form
-    if (lowered.lo > lowered.bounds.hi).any():
-        return None
-    if not form.is_linear:
-        return by_working_sets(lowered, spaces)
-    if len(form.t) + len(form.c) < SMALL_PROGRAM:
-        return None
-    features = [space.X for space in spaces if isinstance(space, LinearFeatures)]
-    with np.errstate(all="ignore"):  # the answer is judged, however the method overflows
-        answer = by_newton(lowered, features)
-    if answer is None and sum(p.X.shape[1] * p.outputs for p in form.parts) > MAX_UNKNOWNS:
-        return by_working_sets(lowered, spaces)
-    return answer
 
 
 def _asked(
@@ -202,7 +178,7 @@ def _read(
 
 def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
     """Feasibility depends only on the linear dependences among each function's rows."""
-    if _is_large(form) if form.is_linear else any(x.n**2 > WITNESS_ENTRIES for x in spaces):
+    if is_large(form) if form.is_linear else any(x.n**2 > WITNESS_ENTRIES for x in spaces):
         return
     primal = Primal(form, [space.coordinates(np.arange(space.n)) for space in spaces])
     qp = primal.qp()

@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 import svmqp
-from svmqp.declared import solving
+from svmqp.declared import methods
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.tall import newton
+from svmqp.solvers.tall import newton, steps
 from svmqp.solvers.tall.multipliers import Multipliers
 from tests.declared import literature
 from tests.declared.drawing import programs
@@ -19,7 +19,7 @@ from tests.declared.drawing import programs
 
 @pytest.fixture
 def _at_any_size(monkeypatch):
-    monkeypatch.setattr(solving, "SMALL_PROGRAM", 0)
+    monkeypatch.setattr(methods, "SMALL_PROGRAM", 0)
 
 
 @pytest.mark.usefixtures("_at_any_size")
@@ -41,7 +41,7 @@ def outcome(program):
 def test_it_changes_no_outcome(twins):
     expected = outcome(twins.program)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solving, "SMALL_PROGRAM", 0)
+        patch.setattr(methods, "SMALL_PROGRAM", 0)
         assert getattr(found := outcome(twins.program), "expected", found) == expected
 
 
@@ -69,6 +69,31 @@ def test_a_failure_falls_back_unless_the_program_is_large(monkeypatch):
     second = problem.solve()
     assert (best.route, second.route) == ("native", "general")
     assert_allclose(second.w, best.w, atol=1e-9)
-    monkeypatch.setattr(solving, "LARGE_PRIMAL", 100)
+    monkeypatch.setattr(methods, "LARGE_PRIMAL", 100)
     with pytest.raises(svmqp.NotCertifiedError, match="told to stop"):
         problem.solve()
+
+
+@pytest.mark.usefixtures("_at_any_size")
+@pytest.mark.parametrize("declare", literature.OBJECTIVES)
+def test_conjugate_gradients_reach_them_too(declare, monkeypatch):
+    monkeypatch.setattr(steps, "FACTORISED", 0)
+    solution = declare(svmqp.Linear()).solve()
+    assert solution.route == "native"
+    assert solution.objective == pytest.approx(literature.OBJECTIVES[declare][0], rel=1e-9)
+
+
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+@pytest.mark.parametrize("intercept", ["free", "none", "penalised"])
+@pytest.mark.parametrize("formulation", [svmqp.CrammerSinger, svmqp.WestonWatkins])
+def test_coordinate_descent_alone_solves_wide_sparse_rows(formulation, intercept, C, monkeypatch):
+    rows, classes = (
+        sp.random_array((120, 900), density=0.03, rng=0, format="csr"),
+        np.arange(120) % 4,
+    )
+    settings = {"C": C, "intercept": intercept, "sample_weight": np.arange(120) % 3}
+    expected = formulation(rows.toarray(), classes, **settings).solve()
+    monkeypatch.setattr(newton, "solve", lambda _: pytest.fail("it fell back"))
+    solution = formulation(rows, classes, **settings).solve()
+    assert solution.route == "native"
+    assert_allclose(solution.w, expected.w, atol=1e-9 * abs(expected.w).max())

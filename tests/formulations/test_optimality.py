@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import svmqp
 from svmqp import RBF, Linear, Polynomial
-from svmqp.declared import solving
+from svmqp.declared import methods
 
 KERNELS = st.sampled_from([Linear(), RBF(0.5), Polynomial(2, 0.25)])
 PRICES = st.sampled_from([2.0**k for k in range(-8, 9, 2)])
@@ -34,7 +34,7 @@ def samples(draw, classes=3):
 @pytest.fixture(params=[0, 10**9], ids=["newton", "general"], scope="module")
 def either_route(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solving, "SMALL_PROGRAM", request.param)
+        patch.setattr(methods, "SMALL_PROGRAM", request.param)
         yield
 
 

@@ -1,7 +1,9 @@
 """The matrix from all the unknowns to the constraints, which is never formed whole."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +12,6 @@ from svmqp.core.arrays import Floats, Ints, Matrix, Sparse, dense, is_sparse, sq
 from svmqp.core.monitor import checkpoint
 from svmqp.core.threads import chunks
 from svmqp.program.blocks import BlockMatrix
-from svmqp.program.form import Part
 from svmqp.solvers.normal_equations import moments
 
 #: Entries of the matrix that are formed at a time, if its rows are full.
@@ -19,78 +20,93 @@ PAGE = 2**23
 FULL = 0.15
 
 
+class Lifted(NamedTuple):
+    """S(X ⊗ I): how one w, of the shape (features, outputs), enters the constraints."""
+
+    S: Sparse
+    X: Matrix
+    outputs: int
+
+    def rows(self, page: slice | Ints) -> Matrix:
+        S, X, outputs = self.S[page], self.X, self.outputs
+        if outputs == 1:
+            return S @ X
+        used, places = np.unique(S.indices // outputs, return_inverse=True)
+        rows = sp.csr_array(X[used])[places]
+        lengths = np.diff(rows.indptr)
+        data = rows.data * np.repeat(S.data, lengths)
+        columns = rows.indices * outputs + np.repeat(S.indices % outputs, lengths)
+        shape = S.shape[0], X.shape[1] * outputs
+        return sp.csr_array((data, columns, rows.indptr[S.indptr]), shape)
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """A, with Ax = Σ S w(X) + Ez for x = (each w flattened, z)."""
 
-    def __init__(self, parts: Sequence[Part], features: Sequence[Matrix], E: Sparse) -> None:
-        self.pairs, self.E = list(zip(parts, features, strict=True)), E
-        self.widths = [X.shape[1] * part.outputs for part, X in self.pairs]
+    functions: Sequence[Lifted]
+    E: Sparse
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [X.shape[1] * outputs for _, X, outputs in self.functions]
 
     def split(self, x: Floats) -> tuple[list[Floats], Floats]:
         """Each w in the shape (features, outputs), and z."""
         *normals, z = np.split(x, np.cumsum(self.widths, dtype=int))
-        pairs = zip(normals, self.pairs, strict=True)
-        return [w.reshape(-1, part.outputs) for w, (part, _) in pairs], z
+        return [w.reshape(-1, f.outputs) for w, f in zip(normals, self.functions, strict=True)], z
 
     def dot(self, x: Floats) -> Floats:
         normals, z = self.split(x)
         total = self.E @ z
-        for (part, X), w in zip(self.pairs, normals, strict=True):
-            total += part.S @ np.ravel(X @ w)
+        for (S, X, _), w in zip(self.functions, normals, strict=True):
+            total += S @ np.ravel(X @ w)
         return np.asarray(total)
 
     def tdot(self, alpha: Floats) -> Floats:
-        sums = (X.T @ (alpha @ part.S).reshape(-1, part.outputs) for part, X in self.pairs)
-        return np.concatenate([*map(np.ravel, sums), self._columns.tdot(alpha)])
+        sums = (X.T @ (alpha @ S).reshape(-1, outputs) for S, X, outputs in self.functions)
+        return np.concatenate([*map(np.ravel, sums), self._summed_pairwise.tdot(alpha)])
 
     @cached_property
-    def _transposed(self) -> Sparse:
-        return sp.csr_array(self.E.T)
+    def _by_columns(self) -> Sparse:
+        return sp.csc_array(self.E)
 
     @cached_property
-    def _columns(self) -> BlockMatrix:
-        """E, for sums down its columns that keep their digits."""
-        return BlockMatrix.of(self._transposed.T)
+    def _summed_pairwise(self) -> BlockMatrix:
+        return BlockMatrix.of(self._by_columns)
 
     @cached_property
     def mean_squares(self) -> Floats:
         """For each unknown, of its coefficients in E that are not 0; or 1."""
-        counts = np.diff(self._transposed.indptr)
-        means = np.where(counts, squared_norms(self._transposed), 1.0) / np.maximum(counts, 1)
+        counts = np.diff(self._by_columns.indptr)
+        means = np.where(counts, squared_norms(self._by_columns.T), 1.0) / np.maximum(counts, 1)
         return np.append(np.ones(sum(self.widths)), means)
 
-    @cached_property
-    def _liftable(self) -> list[tuple[Part, Matrix]]:
-        return [(part, X if part.outputs == 1 else sp.csr_array(X)) for part, X in self.pairs]
+    def narrowed(self, chosen: Ints) -> Design:
+        """In the chosen unknowns, which include all of each w."""
+        start = sum(self.widths)
+        return Design(self.functions, sp.csr_array(self._by_columns[:, chosen[start:] - start]))
 
-    def gram(self, added: Sparse, removed: Sparse, chosen: Ints) -> Floats:
-        """Aᵀ(LᵀL − MᵀM)A for these L and M, in chosen unknowns that include all of each w."""
-        start, size = sum(self.widths), len(chosen)
-        E = sp.csr_array(self._transposed[chosen[start:] - start].T)
+    def combined(self, L: Sparse) -> Design:
+        """LA."""
+        return Design([f._replace(S=L @ f.S) for f in self.functions], L @ self.E)
+
+    def rows(self, chosen: slice | Ints) -> Matrix:
+        return _side_by_side([*(f.rows(chosen) for f in self.functions), self.E[chosen]])
+
+    def gram(self) -> Floats:
+        """AᵀA."""
+        size = sum(self.widths) + self.E.shape[1]
         total = np.zeros((size, size))
-        for sign, L in ((1.0, added), (-1.0, removed)):
-            for page in chunks(L.shape[0], PAGE // size + 1):
-                checkpoint()
-                picks = L[page]
-                blocks = [_lifted(picks @ part.S, X, part.outputs) for part, X in self._liftable]
-                rows = _side_by_side([*blocks, picks @ E])
-                total += sign * moments(rows, np.ones(rows.shape[0]), slice(0, rows.shape[0]))[0]
+        for page in chunks(self.E.shape[0], PAGE // size + 1):
+            checkpoint()
+            rows = self.rows(page)
+            total += moments(rows, np.ones(rows.shape[0]), slice(0, rows.shape[0]))[0]
         return total
 
 
-def _lifted(S: Sparse, X: Matrix, outputs: int) -> Matrix:
-    """S(X ⊗ I), from no more of X than S names."""
-    if outputs == 1:
-        return S @ X
-    rows = X[S.indices // outputs]
-    lengths = np.diff(rows.indptr)
-    data = rows.data * np.repeat(S.data, lengths)
-    columns = rows.indices * outputs + np.repeat(S.indices % outputs, lengths)
-    return sp.csr_array((data, columns, rows.indptr[S.indptr]), (S.shape[0], X.shape[1] * outputs))
-
-
 def _side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    blocks = [block for block in blocks if block.shape[1]] or blocks
+    blocks = [block for block in blocks if block.shape[1]]
     cells = blocks[0].shape[0] * sum(block.shape[1] for block in blocks)
     if sum(block.nnz if is_sparse(block) else block.size for block in blocks) > FULL * cells:
         return np.hstack([dense(block) for block in blocks])

@@ -11,23 +11,18 @@ Its minimum gives the next α₀. Only the rows whose α is free have curvature,
 zeros and the bounds exact.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import brentq
 
-from svmqp.core.arrays import Bools, Floats, Ints, dense, largest, squared_norms, typical
-from svmqp.core.canonical import Box, Canonical
+from svmqp.core.arrays import Floats, Ints, dense, largest, typical
 from svmqp.core.monitor import checkpoint
-from svmqp.solvers.exact import exact_optimum
-from svmqp.solvers.normal_equations import Stalled, cholesky_solve, damped_cholesky
-from svmqp.solvers.spaces.gram import StoredGram
+from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.tall.design import Design
-from svmqp.solvers.tall.multipliers import Face, Multipliers, Projected
+from svmqp.solvers.tall.multipliers import Face, Projected
+from svmqp.solvers.tall.problem import Tall
+from svmqp.solvers.tall.steps import Hessian, newton_step
 
-#: The most unknowns in one Newton system.
-MAX_SYSTEM = 4000
 MAX_ROUNDS, MAX_STEPS = 60, 200
 #: With a larger σ at first, Newton's method would find the rows of a hard margin one by one.
 NATURAL_SIZES = 10.0
@@ -42,28 +37,15 @@ CONVERGED, ROUNDING = 1e-13, 1e-10
 TIE = 1e-12
 #: The range of the curvature that is lent to an unknown without any, as a share of one row's.
 LEAST_DAMPING, MOST_DAMPING = 1e-10, 1.0
+#: The share of its residual that an iterative solve leaves, and once the face has stopped changing.
+ROUGH, FINE = 0.05, 1e-6
 #: Unknowns that may leave 0 in one step, if fewer are positive.
 ENTERING = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Tall:
-    """minimise ½xᵀPx + cᵀx, plus the price of the slack that Ax ≥ t needs. P is diagonal."""
-
-    A: Design
-    P: Floats
-    c: Floats
-    t: Floats
-    #: The unknowns that are at least 0.
-    nonneg: Bools
-    allowed: Multipliers
-    #: The slack that a multiplier of 1 pays for, where its square is priced.
-    softness: Floats
-
-
 def solve(problem: Tall) -> tuple[Floats, Projected]:
     """The optimal x and α, as far as this method can tell."""
-    unit = typical(problem.t) or 1.0
+    unit = problem.unit
     sigma = first = _first_sigma(problem, unit)
     x, alpha = np.zeros(len(problem.c)), np.zeros(len(problem.t))
     damping, last = MOST_DAMPING, np.inf
@@ -87,7 +69,7 @@ def _cleared(problem: Tall, x: Floats, at: Projected, unit: float) -> tuple[Floa
     idle = (np.abs(at.alpha) <= TIE * typical(at.alpha)) & (problem.softness == 0)
     alpha = np.where(idle, 0.0, at.alpha).clip(allowed.lo, allowed.hi)
     implied = (A.tdot(alpha) - problem.c)[:start] / problem.P[:start]
-    reach = [np.repeat(dense(abs(X).max(axis=0)), part.outputs) for part, X in A.pairs]
+    reach = [np.repeat(dense(abs(X).max(axis=0)), outputs) for _, X, outputs in A.functions]
     effects = np.maximum(np.abs(x[:start]), np.abs(implied)) * np.concatenate([[], *reach])
     x[:start] = np.where(effects <= ROUNDING * unit, implied, x[:start])
     return x, at._replace(alpha=alpha)
@@ -97,8 +79,8 @@ def _first_sigma(problem: Tall, unit: float) -> float:
     """It lets a row that is one unit short reach its cap, if the optimal α may be that large."""
     A, allowed, soft = problem.A, problem.allowed, problem.softness
     caps = np.concatenate([allowed.hi - allowed.lo, allowed.caps, unit / soft[soft > 0]])
-    if A.pairs:  # the multiplier that moves a typical row by one unit
-        natural = unit / (max(typical(squared_norms(X)) / part.r for part, X in A.pairs) or 1.0)
+    if A.functions:  # the multiplier that moves a typical row by one unit
+        natural = unit / problem.compliance
     else:  # or that pays for a typical variable
         natural = typical(problem.c / np.sqrt(A.mean_squares)) or 1.0
     return min(typical(caps[np.isfinite(caps)]) or np.inf, NATURAL_SIZES * natural) / unit
@@ -114,9 +96,10 @@ def _minimum(
 ) -> tuple[Floats, Projected, float]:
     """One round. The point is updated and not summed anew, or σ would magnify its rounding."""
     A, allowed, penalty = problem.A, problem.allowed, _penalty(problem, sigma)
-    point = alpha - penalty * (A.dot(x) + problem.softness * alpha - problem.t)
+    point = alpha - penalty * problem.room(x, alpha)
     at = allowed.project(point)
     face, settled = allowed.face(at), np.zeros(0, dtype=np.intp)
+    same = False
     for _ in range(MAX_STEPS):
         checkpoint()
         gradient = problem.P * x + problem.c - A.tdot(at.alpha)
@@ -126,7 +109,8 @@ def _minimum(
         # An unknown without curvature of its own is lent a little.
         lent = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
         H, step = _hessian(A, problem.P + lent, penalty, face, moving), np.zeros(len(x))
-        step[moving] = _within_signs(H, gradient[moving], x[moving], problem.nonneg[moving])
+        least = np.where(problem.nonneg, -x, -np.inf)[moving]
+        step[moving], whole = newton_step(H, gradient[moving], least, FINE if same else ROUGH)
         decrement, change = -float(gradient @ step), A.dot(step)
         if not np.isfinite(decrement):
             raise Stalled("a Newton step overflows")
@@ -134,8 +118,9 @@ def _minimum(
         x, point = x + length * step, point - length * penalty * change
         at, before = allowed.project(point), face.free
         face = allowed.face(at)
-        if length == 1 and np.array_equal(face.free, before):
-            if damping == LEAST_DAMPING:  # a true Newton step, within one quadratic piece
+        exact = whole and damping == LEAST_DAMPING and (same or H.matrix is not None)
+        if same := length == 1 and np.array_equal(face.free, before):
+            if exact:  # a true Newton step, within one quadratic piece
                 settled = np.union1d(settled, moving)
             damping = LEAST_DAMPING
         else:
@@ -154,38 +139,13 @@ def _in_play(problem: Tall, x: Floats, gradient: Floats) -> Ints:
     urge = gradient[wanting] / np.sqrt(problem.A.mean_squares[wanting])
     count = max(ENTERING, np.count_nonzero(problem.nonneg & ~held))
     held[wanting[np.argsort(urge)[:count]]] = False
-    if np.count_nonzero(~held) > MAX_SYSTEM:
-        raise Stalled(f"more than {MAX_SYSTEM:,} unknowns are not 0, or nearly leave it")
     return np.flatnonzero(~held)
 
 
-def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Face, moving: Ints) -> Floats:
-    free, tied = face
-    shape = len(free), len(penalty)
-    rows = sp.csr_array((np.sqrt(penalty[free]), free, np.arange(len(free) + 1)), shape)
-    H = A.gram(rows, tied @ rows, moving)
-    H.flat[:: len(H) + 1] += diagonal[moving]
-    return H
-
-
-def _within_signs(H: Floats, gradient: Floats, x: Floats, signed: Bools) -> Floats:
-    """The step d that minimises ½dᵀHd + gradient·d and keeps x + d ≥ 0 where it is signed."""
-    step = cholesky_solve(damped_cholesky(H), -gradient)
-    if not ((x + step)[signed] < 0).any():
-        return step
-    # Without the other entries, this is the canonical problem with bounds alone.
-    others, count = ~signed, np.count_nonzero(signed)
-    coupling = H[np.ix_(others, signed)]
-    solved = np.linalg.solve(H[np.ix_(others, others)], np.c_[coupling, gradient[others]])
-    K = H[np.ix_(signed, signed)] - coupling.T @ solved[:, :-1]
-    target = K @ x[signed] - gradient[signed] + coupling.T @ solved[:, -1]
-    scale, zeros = np.sqrt(H.diagonal()[signed]), np.zeros(count)
-    space = StoredGram(K / np.outer(scale, scale), np.ones(count), affine=False)
-    box = Box(target / scale, zeros, zeros, zeros + np.inf, np.zeros(count, np.intp), zeros[:0])
-    optimum = exact_optimum(Canonical(space, box, np.arange(count)), x[signed] * scale)
-    step[signed] = optimum.v / scale - x[signed]
-    step[others] = -solved @ np.append(step[signed], 1.0)
-    return step
+def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Face, moving: Ints) -> Hessian:
+    free, shape = face.free, (len(face.free), len(penalty))
+    roots = sp.csr_array((np.sqrt(penalty[free]), free, np.arange(len(free) + 1)), shape)
+    return Hessian(A.narrowed(moving).combined(roots), face.tied, diagonal[moving])
 
 
 def _line_search(
