@@ -124,12 +124,15 @@ def audit(
     usual |= {"support": support, "support_vectors": support_vectors, "f": f}
     usual |= {"beta": beta, "beta0": beta0, "margin": margin}
     given = {name: value for name, value in (usual | values).items() if value is not None}
+    best: Any = optimum
     if isinstance(problem, Program):
         if not (
             optimum is None or (isinstance(optimum, ProgramSolution) and optimum.program is problem)
         ):
             raise InputError("optimum must come from this program's solve().", argument="optimum")
-        return audit_program(problem, given, tol, optimum, time_limit)
+        return audit_program(
+            problem, given, tol, lambda: best or problem.solve(time_limit=time_limit)
+        )
     if isinstance(problem, GeneralProblem):
         best = None if optimum is None else _of_this_problem(problem, optimum)
         return audit_general(problem, read_general(problem, given), tol, best, time_limit)

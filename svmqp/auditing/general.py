@@ -35,7 +35,9 @@ def audit_general(
             implied = parts[0].coef(np.ravel(named["alpha"])).ravel()
             if not largest((u - implied) / (np.abs(implied) + (typical(implied) or 1.0))) <= tol:
                 findings.append("A row's dual_coef does not add up to 0 over the classes.")
-    report = audit_program(problem.declared, named, tol, optimum, time_limit)
+    report = audit_program(
+        problem.declared, named, tol, lambda: optimum or problem.solve(time_limit=time_limit)
+    )
     return replace(
         report,
         title=problem.describe(),

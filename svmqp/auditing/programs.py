@@ -5,7 +5,7 @@ variables are judged beside the optimal multipliers, and its multipliers beside 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,17 +85,19 @@ def audit_program(
     program: Program,
     values: Mapping[str, Any],
     tol: float,
-    optimum: ProgramSolution | None,
-    time_limit: float | None,
+    solve: Callable[[], ProgramSolution],
 ) -> Report:
     blank, form = Report("fail", program.describe(), tol), program.form
     given, wild = _read(form, values)
     if wild:
         return replace(blank, findings=(f"It is not usable: {', '.join(wild)} is not finite.",))
     try:
-        solution = optimum or program.solve(time_limit=time_limit)
+        solution = solve()
         found = solving.measured(form, solution.answer)
-        best = _Optimum(form, solution, found, units_of(form, solution.answer, found))
+        units = units_of(form, solution.answer, found)
+        if (sizes := solution.row_sizes()) is not None:
+            units = units._replace(room=np.minimum(units.room, sizes))
+        best = _Optimum(form, solution, found, units)
         with np.errstate(all="ignore"):  # a wild answer fails, however it overflows
             tests = _primal_tests(best, given, tol)
             tests |= {} if given.alpha is None else _dual_tests(best, given.alpha)

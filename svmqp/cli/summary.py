@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.formulations.ball import Ball
 from svmqp.formulations.classifier import TwoClasses
 from svmqp.formulations.general import GeneralSolution
 from svmqp.formulations.joint import Joint
 from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.regressor import Regressor
-from svmqp.formulations.svdd import SVDD, Ball
+from svmqp.formulations.svdd import SVDD
 from svmqp.io.files import listed, quoted
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import settings_of

@@ -123,12 +123,13 @@ def number(
     above: float = -math.inf,
     at_least: float = -math.inf,
     at_most: float = math.inf,
+    below: float | None = None,
     infinite: bool = False,
 ) -> float:
     """A real parameter within its range."""
     if isinstance(value, float | Real) and not isinstance(value, bool):
         x = float(value)
-        if x > above and at_least <= x <= at_most:
+        if x > above and at_least <= x <= at_most and (below is None or x < below):
             if (
                 x == 0
                 or 1 / MAX_MAGNITUDE <= abs(x) <= MAX_MAGNITUDE
@@ -139,7 +140,7 @@ def number(
                 span = f"{1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}"
                 message = f"{name} must lie between {span} in size, not {value!r}."
                 raise InputError(message, argument=name, value=value)
-    limits = {"above": above, "at least": at_least, "at most": at_most}
+    limits = {"above": above, "at least": at_least, "at most": at_most, "below": below or math.inf}
     span = " and".join(f" {word} {x:g}" for word, x in limits.items() if math.isfinite(x))
     message = f"{name} must be a {'' if infinite else 'finite '}number{span}, not {value!r}."
     raise InputError(message, argument=name, value=value)

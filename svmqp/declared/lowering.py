@@ -104,7 +104,7 @@ def suits_working_sets(lowered: Lowered) -> bool:
     groups = np.diff(M.indptr) <= np.where(form.nonneg[lowered.general], GROUP, working_set.WIDE)
     overlapping = np.bincount(M[groups].indices).max(initial=0) > 1
     wide = working_set.wide_rows(form.parts)
-    return max(np.count_nonzero(~groups | overlapping), np.count_nonzero(wide)) <= FEW
+    return bool(max(np.count_nonzero(~groups | overlapping), np.count_nonzero(wide)) <= FEW)
 
 
 def by_working_sets(lowered: Lowered, spaces: Sequence[Space]) -> Answer:

@@ -65,6 +65,10 @@ class ProgramSolution:
 
         return prove(self)
 
+    def row_sizes(self) -> Floats | None:
+        """For an audit, what each constraint's error is a share of, if its constant misleads."""
+        return None
+
     def _facts(self) -> list[tuple[str, str]]:
         certificate = self.certificate
         return [
@@ -81,9 +85,12 @@ class ProgramSolution:
     def _repr_html_(self) -> str:
         return as_html(self._facts())
 
+    def _title(self) -> str:
+        return "a program"
+
     def __repr__(self) -> str:
         gap = self.certificate.gap
-        return f"<Solution of a program: objective {self.objective:.10g}, gap {gap:.1e}>"
+        return f"<Solution of {self._title()}: objective {self.objective:.10g}, gap {gap:.1e}>"
 
 
 def fitted_functions(form: Form, answer: Answer, found: Measured) -> dict[str, FittedFunction]:

@@ -16,7 +16,7 @@ from svmqp.core.space import Space
 from svmqp.core.threads import serial_blas
 from svmqp.declared.judging import Judged, judge
 from svmqp.declared.lowering import Lowered
-from svmqp.declared.methods import is_large, native_methods
+from svmqp.declared.methods import LARGE_DUAL, is_large, native_methods
 from svmqp.declared.native import Route, Start, Stopped
 from svmqp.kernels.features import LinearFeatures
 from svmqp.kernels.functions import Linear
@@ -31,8 +31,6 @@ from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.reduction import Reduction, snapped
 from svmqp.solvers.spaces.build import build_space
 
-#: Entries of a function's coordinates up to which a witness is looked for.
-WITNESS_ENTRIES = 2**24
 #: The share of the largest coordinate below which one is rounding.
 ROUNDED_COORDINATE = 1e-12
 
@@ -75,7 +73,7 @@ def solve(
             return "native", judged
         spaces, lowered = spaces_of(form), Lowered(form)
     evaluators, last = [space.evaluator for space in spaces], None
-    within_tol: tuple[str, Judged] | None = None
+    within_tol = list[tuple[str, Judged]]()
     try:
         if solver is None:
             answers = _own_answers(lowered, spaces)
@@ -88,11 +86,11 @@ def solve(
                 if not (last := judged.certificate).failures(min(tol, DEFAULT_TOL)):
                     return way, judged
                 if not last.failures(tol):
-                    within_tol = way, judged
+                    within_tol.append((way, judged))
         raise uncertified(last, tol)
     except NotCertifiedError, TooLargeError:
         if within_tol:
-            return within_tol
+            return min(within_tol, key=lambda x: max(x[1].certificate.failures(0.0).values()))
         _require_an_optimum(form, spaces)  # if there is none, that is the real cause
         raise
 
@@ -178,7 +176,7 @@ def _read(
 
 def _require_an_optimum(form: Form, spaces: Sequence[Space]) -> None:
     """Feasibility depends only on the linear dependences among each function's rows."""
-    if is_large(form) if form.is_linear else any(x.n**2 > WITNESS_ENTRIES for x in spaces):
+    if is_large(form) if form.is_linear else any(space.n**2 > LARGE_DUAL for space in spaces):
         return
     primal = Primal(form, [space.coordinates(np.arange(space.n)) for space in spaces])
     qp = primal.qp()

@@ -16,6 +16,14 @@ from svmqp.formulations.stated import Stated
 from svmqp.kernels.functions import RBF
 
 
+def require_weight(classes: NDArray[Any], totals: NDArray[Any]) -> None:
+    for name, total in zip(classes.tolist(), totals, strict=True):
+        if not total:
+            left = "leaving one class" if len(classes) == 2 else "so leave those rows out"
+            message = f"sample_weight is zero for every row of class {name!r}, {left}."
+            raise InputError(message, argument="sample_weight", value=name)
+
+
 class TwoClasses(Stated):
     """Base of the formulations for two classes.
 
@@ -37,12 +45,7 @@ class TwoClasses(Stated):
         super().__post_init__()
         y, classes, signs = checks.labels(self.y, self.n)
         self._set(y=y, classes=classes, signs=signs)
-        for name, weight in zip(classes.tolist(), self.class_weights(), strict=True):
-            if not weight:
-                message = (
-                    f"sample_weight is zero for every row of class {name!r}, leaving one class."
-                )
-                raise InputError(message, argument="sample_weight", value=name)
+        require_weight(classes, self.class_weights())
 
     def class_weights(self) -> Floats:
         """The total weight of the class −1 and of the class +1."""

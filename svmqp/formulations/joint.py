@@ -1,25 +1,28 @@
 """Several classes in one problem: a function for each class, and a margin against each rival."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints
+from svmqp.core.arrays import Floats, Ints, freeze
 from svmqp.core.errors import InputError, TooLargeError
 from svmqp.declared import Program, minimize
-from svmqp.formulations.general import GeneralProblem
+from svmqp.formulations.classifier import require_weight
+from svmqp.formulations.general import CONSTRAINT_BYTES, GeneralProblem
 from svmqp.formulations.options import intercept_term, total
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 
-#: The most rows × rival classes. Each is a constraint, and takes about 400 bytes.
+#: The most rows × rival classes. Each is a constraint.
 MAX_MARGINS = 5_000_000
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Joint(GeneralProblem):
     """Base of the two joint problems.
 
@@ -27,16 +30,16 @@ class Joint(GeneralProblem):
     ----------
     y : ndarray
         The caller's labels.
-    classes : ndarray
-        The labels in sorted order, which is that of the columns of w, b and f.
-    codes : ndarray
-        Each row's place in ``classes``.
     """
 
-    y: NDArray[Any]
-    C: float
-    classes: NDArray[Any]
-    codes: Ints
+    X: Any
+    y: Any
+    _: KW_ONLY
+    C: float = 1.0
+    kernel: Kernel = Linear()
+    sample_weight: Any = None
+    intercept: str = "none"
+    intercept_scaling: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,11 +52,21 @@ class Joint(GeneralProblem):
             raise TooLargeError(
                 f"{self.n:,} rows in {len(classes):,} classes make {margins:,} constraints; the "
                 f"limit is {MAX_MARGINS:,}. {route}.",
-                needed=400 * margins,
+                needed=CONSTRAINT_BYTES * margins,
                 route=route,
             )
-        C = checks.number(self.C, "C", above=0)
-        self._set(y=y, classes=classes, codes=np.searchsorted(classes, y), C=C)
+        self._set(y=y, C=checks.number(self.C, "C", above=0))
+        require_weight(classes, np.bincount(self.codes, self.weights))
+
+    @cached_property
+    def classes(self) -> NDArray[Any]:
+        """The labels in sorted order, which is that of the columns of w, b and f."""
+        return np.asarray(freeze(np.unique(self.y)))
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each row's place in ``classes``."""
+        return np.asarray(freeze(np.searchsorted(self.classes, self.y)))
 
     @property
     def rivals(self) -> Ints:
@@ -66,7 +79,7 @@ class Joint(GeneralProblem):
         k, row = len(self.classes), np.arange(self.n)[:, None]
         w = Function("w", self.kernel, outputs=k)
         b, penalty = intercept_term(self.intercept, self.intercept_scaling, k)
-        f = w(self.rows) + b
+        f = w(self.moved) + b
         return f[row, self.codes[:, None]] - f[row, self.rivals], sum_squares(w) / 2 + penalty
 
     def label(self, f: Floats) -> NDArray[Any]:
@@ -97,7 +110,7 @@ class CrammerSinger(Joint):
         The price of slack.
     kernel : kernel or callable
     sample_weight : array-like, shape (n,), optional
-        A weight of 2 equals the row twice.
+        A weight of 2 equals the row twice. Every class needs some weight.
     intercept : {"none", "free", "penalised"}
         Crammer and Singer have none. A penalised one adds ½‖b / intercept_scaling‖².
     intercept_scaling : float
@@ -109,15 +122,6 @@ class CrammerSinger(Joint):
     >>> problem.solve().predict([[3, 1], [-2, -1]]).tolist()
     ['a', 'c']
     """
-
-    X: Any
-    y: Any
-    _: KW_ONLY
-    C: float = 1.0
-    kernel: Kernel = Linear()
-    sample_weight: Any = None
-    intercept: str = "none"
-    intercept_scaling: float = 1.0
 
     def program(self) -> Program:
         (lead, penalty), xi = self._leads(), Variable("xi", self.n, nonneg=True)
@@ -144,14 +148,8 @@ class WestonWatkins(Joint):
     ['a', 'b', 'c']
     """
 
-    X: Any
-    y: Any
     _: KW_ONLY
-    C: float = 1.0
-    kernel: Kernel = Linear()
-    sample_weight: Any = None
     intercept: str = "free"
-    intercept_scaling: float = 1.0
 
     def program(self) -> Program:
         lead, penalty = self._leads()

@@ -13,42 +13,29 @@ from svmqp.declared import Program, minimize
 from svmqp.formulations.classifier import TwoClasses
 from svmqp.formulations.general import GeneralProblem, GeneralSolution
 from svmqp.formulations.options import total
-from svmqp.kernels.decision import DecisionFunction
-from svmqp.kernels.features import LinearExpansion
 from svmqp.program.unknowns import Constant, Variable
 
 
 class L1Solution(GeneralSolution):
-    """The optimum of :class:`L1Primal`. ``["w"]`` and ``["b"]`` are the two differences."""
+    """The optimum of :class:`L1Primal`."""
 
-    def __getitem__(self, name: str) -> Any:
-        if f"{name}_plus" in self:
-            return freeze(self[f"{name}_plus"] - self[f"{name}_minus"])
-        return super().__getitem__(name)
-
-    @property
+    @cached_property
     def w(self) -> Floats:
         """The normal vector, in which the weights that are not needed are exactly 0."""
-        return np.asarray(self["w"])
+        return np.asarray(freeze(self["w_plus"] - self["w_minus"]))
 
     @property
-    def b(self) -> float:
-        """An optimal intercept."""
-        return 0.0 if self.problem.intercept == "none" else float(self["b"])
+    def _b(self) -> float:
+        return self["b_plus"] - self["b_minus"] if "b_plus" in self else float(super()._b)
 
     @property
     def dual_coef(self) -> Floats:
         """y·α. Here Σ yᵢαᵢxᵢ is not w, but a subgradient of ‖w‖₁."""
         return np.asarray(self.problem.signs * self.alpha + 0.0)
 
-    @cached_property
-    def _function(self) -> DecisionFunction:
-        expansion = LinearExpansion(self.w, np.zeros(0), 0.0)
-        return DecisionFunction(expansion, self.b, 0.0, len(self.w), self.problem.feature_names)
-
     def decision_function(self, X: Any) -> Floats:
         """f on new rows."""
-        return self._function(X)
+        return np.asarray(self._moved(X) @ self.w + self._b)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +88,7 @@ class L1Primal(TwoClasses, GeneralProblem):
     def program(self) -> Program:
         y, C = Constant("y", self.signs), Constant("C", self.C)
         w, penalty = _signed("w", self.X.shape[1])
-        f = self.X @ w
+        f = self.moved.X @ w
         if self.intercept == "free":
             f += Variable("b")
         elif self.intercept == "penalised":
@@ -112,12 +99,12 @@ class L1Primal(TwoClasses, GeneralProblem):
         return minimize(penalty + C * loss, alpha=y * f >= 1 - xi)
 
     def by_name(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        named = dict(answer)
+        named = super().by_name(answer)
         for name in ("w", "b") if self.intercept == "penalised" else ("w",):
             if name in named:
                 value = named.pop(name)
                 named |= {f"{name}_plus": value.clip(0), f"{name}_minus": (-value).clip(0)}
-        return super().by_name(named)
+        return named
 
     def multipliers(self, dual_coef: Floats) -> Floats:
         return self.signs * dual_coef

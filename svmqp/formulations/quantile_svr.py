@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from svmqp.core import checks
-from svmqp.core.errors import InputError
 from svmqp.core.point import Point
 from svmqp.declared import Program, minimize
 from svmqp.formulations.options import total
@@ -54,10 +53,7 @@ class QuantileSVR(Regressor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(quantile=checks.number(self.quantile, "quantile", above=0, at_most=1))
-        if self.quantile == 1:
-            message = "quantile must be below 1, or any f above all the targets would do."
-            raise InputError(message, argument="quantile", value=1)
+        self._set(quantile=checks.number(self.quantile, "quantile", above=0, below=1))
 
     def program(self) -> Program:
         y, C, tau = Constant("y", self.y), Constant("C", self.C), Constant("tau", self.quantile)

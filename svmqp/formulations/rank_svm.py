@@ -1,21 +1,22 @@
 """Ranking: a margin between the two rows of each ordered pair."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints
+from svmqp.core.arrays import Floats, Ints, freeze
 from svmqp.core.errors import InputError, TooLargeError
 from svmqp.declared import Program, minimize
-from svmqp.formulations.general import GeneralProblem
+from svmqp.formulations.general import CONSTRAINT_BYTES, GeneralProblem
 from svmqp.kernels.functions import Kernel, Linear
 from svmqp.program.objective import sum_squares
 from svmqp.program.unknowns import Constant, Function, Variable
 
-#: The most pairs. Each is a constraint, and takes about 400 bytes.
+#: The most pairs. Each is a constraint.
 MAX_PAIRS = 2_000_000
 
 
@@ -39,11 +40,6 @@ class RankSVM(GeneralProblem):
     groups : array-like, shape (n,), optional
         Any labels, such as queries. Only rows with the same label are compared.
 
-    Attributes
-    ----------
-    pairs : ndarray of shape (m, 2)
-        The better and the worse row of each pair, in the order of ``alpha``.
-
     Examples
     --------
     >>> import svmqp
@@ -63,17 +59,27 @@ class RankSVM(GeneralProblem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        y, codes = checks.vector(self.y, "y", self.n), np.zeros(self.n, dtype=np.intp)
         if self.groups is not None:
-            groups, names = checks.categories(self.groups, "groups", self.n)
-            codes = np.searchsorted(names, groups)
-            self._set(groups=groups)
-        self._set(y=y, C=checks.number(self.C, "C", above=0), pairs=_pairs(y, codes))
+            self._set(groups=checks.categories(self.groups, "groups", self.n)[0])
+        self._set(y=checks.vector(self.y, "y", self.n), C=checks.number(self.C, "C", above=0))
+        if not len(self.pairs):
+            message = "No two rows of one group differ in y, so there is no pair."
+            raise InputError(message, argument="y")
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """The better and the worse row of each pair, in the order of ``alpha``."""
+        groups = np.zeros(self.n) if self.groups is None else self.groups
+        return np.asarray(freeze(_pairs(self.y, np.unique(groups, return_inverse=True)[1])))
+
+    @property
+    def movable(self) -> bool:
+        return True
 
     def program(self) -> Program:
-        better, worse = vars(self)["pairs"].T
+        better, worse = self.pairs.T
         w, xi = Function("w", self.kernel), Variable("xi", len(better), nonneg=True)
-        f, C = w(self.rows), Constant("C", self.C)
+        f, C = w(self.moved), Constant("C", self.C)
         return minimize(sum_squares(w) / 2 + C * xi.sum(), alpha=f[better] - f[worse] >= 1 - xi)
 
     def label(self, f: Floats) -> NDArray[Any]:
@@ -86,11 +92,9 @@ def _pairs(y: Floats, group: Ints) -> Ints:
     order = np.argsort(keys, kind="stable")
     first, end = (np.searchsorted(keys[order], key) for key in (group * len(y), keys))
     counts = end - first  # of the worse rows, which sort from ``first`` up to ``end``
-    if not (size := int(counts.sum())):
-        raise InputError("No two rows of one group differ in y, so there is no pair.", argument="y")
-    if size > MAX_PAIRS:
+    if (size := int(counts.sum())) > MAX_PAIRS:
         route = "Give smaller groups, or fewer rows"
         message = f"These rows make {size:,} pairs; the limit is {MAX_PAIRS:,}. {route}."
-        raise TooLargeError(message, needed=400 * size, route=route)
+        raise TooLargeError(message, needed=CONSTRAINT_BYTES * size, route=route)
     places = np.arange(size) + np.repeat(end - np.cumsum(counts), counts)
     return np.column_stack([np.repeat(np.arange(len(y)), counts), order[places]])

@@ -26,6 +26,8 @@ STATING = {"program", "margins", "reduction", "qp", "primal_qp", "dual_qp"}
 STATING |= {"claim", "cost", "targets", "totals"}
 #: Settings that a description has even at their defaults.
 ALWAYS_SHOWN = ("C", "nu", "epsilon", "quantile")
+#: Those with a value for each row, which it names by one word.
+PER_ROW = {"sample_weight": "weighted", "groups": "grouped"}
 
 
 class Stated(Frozen, ABC):
@@ -128,10 +130,9 @@ class Stated(Frozen, ABC):
         settings = [f"{self.n} rows"]
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             value = getattr(self, field.name)
-            if field.name == "sample_weight":
-                settings += ["weighted"] * (value is not None)
-            elif field.name == "groups":
-                settings += ["grouped"] * (value is not None)
+            if field.name in PER_ROW:
+                if value is not None:
+                    settings.append(PER_ROW[field.name])
             elif field.kw_only and (field.name in ALWAYS_SHOWN or value != field.default):
                 settings.append(f"{field.name}={value!r}")
         return f"{type(self).__name__}({', '.join(settings)})"

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, Sparse, dense
-from svmqp.core.errors import TooLargeError
+from svmqp.core.errors import InputError, TooLargeError
 from svmqp.formulations.stated import Stated
 from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
 from svmqp.io.settings import file_targets
@@ -126,6 +126,10 @@ def write_libsvm_data(path: FilePath, X: Any, y: Any, *, precomputed: bool = Fal
 
 def write_libsvm_problem(path: FilePath, problem: Stated) -> None:
     """Write a problem's data for ``svm-train``, with two classes as −1 and +1."""
+    if getattr(problem, "groups", None) is not None:
+        raise InputError(
+            "LIBSVM's format cannot hold groups. Use write_problem.", argument="problem"
+        )
     precomputed = type(problem.kernel) is Precomputed
     write_libsvm_data(path, problem.X, file_targets(problem), precomputed=precomputed)
 

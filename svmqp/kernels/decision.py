@@ -12,6 +12,12 @@ from svmqp.core.evaluation import Expansion
 from svmqp.kernels.tables import are_in_table, rows_like
 
 
+def new_rows(X: Any, known: Any, columns: int | None, names: Names | None) -> Matrix:
+    """X, checked, in the form of the rows ``known``: so many named columns, or else objects."""
+    X = X if are_in_table(known) else in_order(X, names)
+    return rows_like(known, X) if columns is None else checks.matrix(X, columns=columns)
+
+
 @dataclass(frozen=True, eq=False)
 class DecisionFunction:
     """x ↦ f(x). The intercept is added in two parts, the small one first, to keep its digits."""
@@ -25,10 +31,7 @@ class DecisionFunction:
     names: Names | None = None
 
     def __call__(self, X: Any) -> Floats:
-        known = getattr(self.expansion, "vectors", None)
-        X = X if are_in_table(known) else in_order(X, self.names)
-        columns = self.columns
-        rows = rows_like(known, X) if columns is None else checks.matrix(X, columns=columns)
+        rows = new_rows(X, getattr(self.expansion, "vectors", None), self.columns, self.names)
         return (self.expansion(rows) + self.b) + self.offset
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmqp.core.arrays import Floats, largest
 from svmqp.core.errors import InputError
+from svmqp.declared import ProgramSolution
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.solution import Solution
 
@@ -34,6 +35,9 @@ def compare(first: Solution, second: Solution) -> "pd.DataFrame":
     import pandas as pd
 
     for name, solution in (("first", first), ("second", second)):
+        if isinstance(solution, ProgramSolution):
+            message = f"{name} has no margins to compare. Use audit, with its values by name."
+            raise InputError(message, argument=name)
         if not isinstance(solution, Solution):
             message = f"{name} must be a Solution, not {type(solution).__name__}. Call solve()."
             raise InputError(message, argument=name)

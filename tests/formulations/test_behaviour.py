@@ -141,6 +141,11 @@ def test_few_of_very_many_columns_are_used():
     [
         (lambda: svmqp.CrammerSinger(W, np.ones(60)), "one class"),
         (lambda: svmqp.WestonWatkins(W, np.where(kind, kind, np.nan)), "missing"),
+        (lambda: svmqp.CrammerSinger(W, kind, sample_weight=kind), "every row of class 0"),
+        (
+            lambda: svmqp.io.write_libsvm_problem("d", svmqp.RankSVM(W, W[:, 0], groups=kind)),
+            "groups",
+        ),
         (lambda: svmqp.L1Primal(W, kind), "3 classes"),
         (lambda: svmqp.SVDD(X, nu=1.5), "nu"),
         (lambda: svmqp.QuantileSVR(R, t, quantile=0), "quantile"),
@@ -161,3 +166,42 @@ def test_too_many_constraints_are_refused_before_they_are_made():
         svmqp.RankSVM(rows, targets)
     with pytest.raises(svmqp.TooLargeError, match=f"{joint.MAX_MARGINS:,}"):
         svmqp.CrammerSinger(rows, targets)
+
+
+@pytest.mark.parametrize(
+    "problem", [p for k, p in enumerate(each_of_six()) if k in (1, 2, 3, 5)], ids=repr
+)
+def test_a_column_of_timestamps_costs_no_digits(problem):
+    rows, shift = np.round(problem.X * 64) / 64, np.eye(problem.X.shape[1])[0] * 2.0**31
+    near, far = (replace(problem, X=rows + x).solve() for x in (0, shift))
+    assert far.objective == pytest.approx(near.objective, rel=1e-9)
+    assert_allclose(np.diff(far.fitted, axis=0), np.diff(near.fitted, axis=0), atol=1e-8)
+    if not isinstance(problem, svmqp.SVDD):
+        assert_allclose((rows + shift) @ far.w + far.b, far.fitted, atol=1e-4)
+    assert svmqp.audit(far.problem, **far.keywords()).ok
+
+
+@pytest.mark.parametrize("gamma", [1e-2, 1e-4, 1e-6])
+def test_a_small_ball_is_audited_on_its_own_scale(gamma):
+    ball = svmqp.SVDD(X, nu=0.1, kernel=RBF(gamma)).solve()
+    assert svmqp.audit(ball.problem, **ball.keywords(), tol=1e-6).ok
+    for wrong in ({"radius": 1.05 * ball.radius}, {"radius": 0}, {"alpha": ball.alpha[::-1]}):
+        assert svmqp.audit(ball.problem, **ball.keywords() | wrong).verdict == "fail"
+
+
+def test_a_ball_that_rounding_blurs_is_refused():
+    with pytest.raises(svmqp.NotCertifiedError, match="larger gamma"):
+        svmqp.SVDD(X, kernel=RBF(1e-15)).solve()
+    assert svmqp.SVDD(X[[0, 0, 0]], kernel=RBF(1)).solve().radius < 1e-7
+
+
+@pytest.mark.parametrize("problem", [p for k, p in enumerate(each_of_six()) if k != 2], ids=repr)
+def test_a_kernel_may_need_a_frame(problem):
+    def kernel(A, B):
+        return A[["x0", "x1"]].to_numpy() @ B[["x0", "x1"]].to_numpy().T
+
+    frame = pd.DataFrame(problem.X).add_prefix("x")
+    f = replace(problem, X=frame, kernel=kernel).solve().decision_function(frame)
+    assert_allclose(
+        np.diff(f.T), np.diff(replace(problem, X=problem.X[:, :2]).solve().fitted.T), atol=1e-7
+    )

@@ -1,8 +1,8 @@
 """Dual coordinate descent to rounding level, for sparse and wide features such as text's.
 
 Such rows are nearly orthogonal, so it converges quickly (Hsieh et al., 2008). An unknown without
-curvature is lent some around a centre, which moves to its value after each sweep: the proximal
-point method. The multipliers have bounds alone, so a slack that rows share is such an unknown.
+curvature gets a proximal term, whose centre moves to its value after each sweep.
+The multipliers have bounds alone, so a slack that rows share is such an unknown.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ LEAST_MOVE = 0.02
 
 def solve(problem: Tall) -> tuple[Floats, Projected]:
     """The optimal x and α, as far as this method can tell."""
-    A, allowed, lent = problem.A, problem.allowed, problem.P == 0
+    A, allowed, proximal = problem.A, problem.allowed, problem.P == 0
     compliance, random = _compliances(problem), np.random.default_rng(0)
     floor = np.where(problem.nonneg, 0.0, -np.inf)
     alpha, centre = np.zeros(len(problem.t)), np.zeros(len(problem.c))
@@ -37,13 +37,13 @@ def solve(problem: Tall) -> tuple[Floats, Projected]:
         x = np.maximum(unclipped, floor)
         room = problem.room(x, alpha)
         violation = np.maximum(-room * (alpha < allowed.hi), room * (alpha > allowed.lo)).clip(0)
-        worst = max(largest(violation), largest((x - centre)[lent])) / problem.unit
+        worst = max(largest(violation), largest((x - centre)[proximal])) / problem.unit
         checkpoint("coordinate descent", worst)
         if worst <= CONVERGED or lowest / 2 < worst <= ROUNDING:
             return x, allowed.project(alpha)
         lowest, idle = (worst, 0) if worst < lowest / 2 else (lowest, idle + 1)
 
-        rows = _in_play(alpha, violation, random)
+        rows = _working_set(alpha, violation, random)
         B = sp.csr_array(A.rows(rows))
         steps = 1 / ((B * B) @ compliance + problem.softness[rows])
         own = (alpha, allowed.lo, allowed.hi, problem.t, problem.softness)
@@ -52,9 +52,9 @@ def solve(problem: Tall) -> tuple[Floats, Projected]:
         for _ in range(SWEEPS):
             checkpoint()
             _sweep(state, unknowns, *parts, random.permutation(len(rows)))
-            moved = np.maximum(unknowns[lent, 0], floor[lent]) - centre[lent]
-            centre[lent] += moved
-            unknowns[lent, 0] += moved
+            moved = np.maximum(unknowns[proximal, 0], floor[proximal]) - centre[proximal]
+            centre[proximal] += moved
+            unknowns[proximal, 0] += moved
         alpha[rows] = state[0]
     raise Stalled("coordinate descent did not converge")
 
@@ -63,18 +63,18 @@ def _compliances(problem: Tall) -> Floats:
     """1/P; or what makes a row about as compliant through this unknown as through w."""
     A = problem.A
     counts = np.append(np.ones(sum(A.widths)), np.bincount(A.E.indices, minlength=A.E.shape[1]))
-    lent = problem.compliance / (A.mean_squares * np.sqrt(counts.clip(1)))
+    proximal = problem.compliance / (A.mean_squares * np.sqrt(counts.clip(1)))
     prices = np.where(problem.c, np.abs(problem.c), np.inf)
-    lent = np.maximum(lent, LEAST_MOVE * problem.unit / np.sqrt(A.mean_squares) / prices)
-    return np.asarray(np.divide(1.0, problem.P, out=lent, where=problem.P > 0))
+    proximal = np.maximum(proximal, LEAST_MOVE * problem.unit / np.sqrt(A.mean_squares) / prices)
+    return np.asarray(np.divide(1.0, problem.P, out=proximal, where=problem.P > 0))
 
 
-def _in_play(alpha: Floats, violation: Floats, random: np.random.Generator) -> Ints:
+def _working_set(alpha: Floats, violation: Floats, random: np.random.Generator) -> Ints:
     """The multipliers that are not 0, and a draw of violators: the worst alone push one way."""
     wanting = np.flatnonzero((alpha == 0) & (violation > 0))
-    urge = violation[wanting] * random.exponential(size=len(wanting))
+    score = violation[wanting] * random.exponential(size=len(wanting))
     count = max(ENTERING, np.count_nonzero(alpha))
-    return np.union1d(np.flatnonzero(alpha), wanting[np.argsort(-urge)[:count]])
+    return np.union1d(np.flatnonzero(alpha), wanting[np.argsort(-score)[:count]])
 
 
 @jit("Mout Mout V J I I", "contract", "reassoc")

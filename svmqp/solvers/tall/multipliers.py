@@ -17,7 +17,7 @@ class Projected(NamedTuple):
     full: Bools
 
 
-class Face(NamedTuple):
+class Jacobian(NamedTuple):
     """The multipliers that follow the projected point. On them its derivative is I − TᵀT."""
 
     free: Ints
@@ -52,15 +52,15 @@ class Multipliers:
         rows = np.flatnonzero(chosen)
         return rows, Multipliers(self.lo[rows], self.hi[rows], groups[:, rows], self.caps[touched])
 
-    def face(self, at: Projected) -> Face:
+    def jacobian(self, at: Projected) -> Jacobian:
         rows = np.flatnonzero((at.alpha > self.lo) & (at.alpha < self.hi))
         if not at.full.any():
-            return Face(rows, sp.csr_array((0, len(rows))))
+            return Jacobian(rows, sp.csr_array((0, len(rows))))
         members = self._memberships[rows]
         counts = np.bincount(members.indices, minlength=len(self.caps)) * at.full
         moving, tied = members @ (counts == 1) == 0, counts > 1
         T = sp.diags_array(counts[tied] ** -0.5) @ members[moving].T.tocsr()[tied]
-        return Face(rows[moving], T)
+        return Jacobian(rows[moving], T)
 
     @cached_property
     def _memberships(self) -> Sparse:

@@ -19,7 +19,7 @@ from svmqp.core.arrays import Floats, Ints, dense, largest, typical
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.tall.design import Design
-from svmqp.solvers.tall.multipliers import Face, Projected
+from svmqp.solvers.tall.multipliers import Jacobian, Projected
 from svmqp.solvers.tall.problem import Tall
 from svmqp.solvers.tall.steps import Hessian, newton_step
 
@@ -35,10 +35,12 @@ INEXACT = 0.05
 CONVERGED, ROUNDING = 1e-13, 1e-10
 #: A multiplier within this share of a typical one is 0.
 TIE = 1e-12
-#: The range of the curvature that is lent to an unknown without any, as a share of one row's.
+#: The range of the proximal term's curvature, as a share of one row's.
 LEAST_DAMPING, MOST_DAMPING = 1e-10, 1.0
 #: The share of its residual that an iterative solve leaves, and once the face has stopped changing.
 ROUGH, FINE = 0.05, 1e-6
+#: A full step is taken if the slope at its end is below this share of that at its start.
+FLAT = 0.01
 #: Unknowns that may leave 0 in one step, if fewer are positive.
 ENTERING = 20
 
@@ -98,17 +100,17 @@ def _minimum(
     A, allowed, penalty = problem.A, problem.allowed, _penalty(problem, sigma)
     point = alpha - penalty * problem.room(x, alpha)
     at = allowed.project(point)
-    face, settled = allowed.face(at), np.zeros(0, dtype=np.intp)
+    face, settled = allowed.jacobian(at), np.zeros(0, dtype=np.intp)
     same = False
     for _ in range(MAX_STEPS):
         checkpoint()
         gradient = problem.P * x + problem.c - A.tdot(at.alpha)
-        moving = _in_play(problem, x, gradient)
+        moving = _working_set(problem, x, gradient)
         if np.isin(moving, settled).all():
             return x, at, damping
-        # An unknown without curvature of its own is lent a little.
-        lent = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
-        H, step = _hessian(A, problem.P + lent, penalty, face, moving), np.zeros(len(x))
+        # An unknown without curvature of its own gets a proximal term.
+        proximal = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
+        H, step = _hessian(A, problem.P + proximal, penalty, face, moving), np.zeros(len(x))
         least = np.where(problem.nonneg, -x, -np.inf)[moving]
         step[moving], whole = newton_step(H, gradient[moving], least, FINE if same else ROUGH)
         decrement, change = -float(gradient @ step), A.dot(step)
@@ -117,32 +119,37 @@ def _minimum(
         length = _line_search(problem, point, at, penalty, step, change, decrement)
         x, point = x + length * step, point - length * penalty * change
         at, before = allowed.project(point), face.free
-        face = allowed.face(at)
+        face = allowed.jacobian(at)
         exact = whole and damping == LEAST_DAMPING and (same or H.matrix is not None)
         if same := length == 1 and np.array_equal(face.free, before):
             if exact:  # a true Newton step, within one quadratic piece
                 settled = np.union1d(settled, moving)
             damping = LEAST_DAMPING
         else:
-            damping = min(max(damping / (10 * length**2 or 1.0), LEAST_DAMPING), MOST_DAMPING)
+            damping = _next_damping(damping, length)
             settled = settled[:0]
         moved = float(((at.alpha - alpha) ** 2 / penalty).sum())
-        if lent @ step**2 / INEXACT < decrement <= INEXACT * moved:
+        if proximal @ step**2 / INEXACT < decrement <= INEXACT * moved:
             return x, at, damping
     raise Stalled("Newton's method did not converge")
 
 
-def _in_play(problem: Tall, x: Floats, gradient: Floats) -> Ints:
+def _next_damping(damping: float, length: float) -> float:
+    """Levenberg's rule: a tenth after a full step, and more after one cut below a third."""
+    return min(max(damping / (10 * length**2 or 1.0), LEAST_DAMPING), MOST_DAMPING)
+
+
+def _working_set(problem: Tall, x: Floats, gradient: Floats) -> Ints:
     """The unknowns that are not held at 0, and those that most want to leave it."""
     held = problem.nonneg & (x == 0)
     wanting = np.flatnonzero(held & (gradient < 0))
-    urge = gradient[wanting] / np.sqrt(problem.A.mean_squares[wanting])
+    score = gradient[wanting] / np.sqrt(problem.A.mean_squares[wanting])
     count = max(ENTERING, np.count_nonzero(problem.nonneg & ~held))
-    held[wanting[np.argsort(urge)[:count]]] = False
+    held[wanting[np.argsort(score)[:count]]] = False
     return np.flatnonzero(~held)
 
 
-def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Face, moving: Ints) -> Hessian:
+def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Jacobian, moving: Ints) -> Hessian:
     free, shape = face.free, (len(face.free), len(penalty))
     roots = sp.csr_array((np.sqrt(penalty[free]), free, np.arange(len(free) + 1)), shape)
     return Hessian(A.narrowed(moving).combined(roots), face.tied, diagonal[moving])
@@ -161,7 +168,7 @@ def _line_search(
     curvature, shift = float(step @ (problem.P * step)), penalty * change
 
     end = problem.allowed.project(point - shift).alpha
-    if decrement <= 0 or curvature - change @ (end - at.alpha) <= 1.01 * decrement:
+    if decrement <= 0 or curvature - change @ (end - at.alpha) <= (1 + FLAT) * decrement:
         return 1.0
     # A projection that is the same at both ends is so all the way.
     rows, allowed = problem.allowed.around(end != at.alpha)

@@ -72,7 +72,8 @@ def newton_step(
     for _ in range(MAX_SOLVES):
         direction = H.solve(-gradient, free, accuracy)
         if not (step + direction < least).any():
-            return step + direction, free.all() or (gradient + H.dot(direction))[~free].min() >= 0
+            held = (gradient + H.dot(direction))[~free] if not free.all() else np.zeros(0)
+            return step + direction, bool((held >= 0).all())
         falling = direction < 0
         reach = np.where(falling, (least - step) / direction, np.inf)
         for length in (*LENGTHS[LENGTHS > reach.min()], reach.min()):
