@@ -9,10 +9,11 @@ from svmqp.declared.lowering import Lowered, by_working_sets, suits_working_sets
 from svmqp.declared.tall import by_descent, by_newton
 from svmqp.kernels.features import LinearFeatures
 from svmqp.program.form import Answer, Form
-from svmqp.solvers.tall.steps import FACTORISED
 
 #: A linear program with fewer constraints and variables goes straight to the general route.
 SMALL_PROGRAM = 400
+#: With more entries in its functions than this, a program's Newton steps are the dearest method.
+NARROW = 1200
 #: Entries of the QP beyond which the general route gets no try after a native method.
 LARGE_PRIMAL, LARGE_DUAL = 2**21, 2**24
 
@@ -28,9 +29,8 @@ def native_methods(lowered: Lowered, spaces: Sequence[Space]) -> list[Callable[[
         return []
     features = [space.X for space in spaces if isinstance(space, LinearFeatures)]
     newton = partial(by_newton, lowered, features)
-    if sum(X.shape[1] * p.outputs for p, X in zip(form.parts, features, strict=True)) <= FACTORISED:
+    if sum(X.shape[1] * p.outputs for p, X in zip(form.parts, features, strict=True)) <= NARROW:
         return [newton]
-    # Newton's method would need conjugate gradients, which are slow on so many unknowns.
     methods: list[Callable[[], Answer]] = []
     if all(map(is_sparse, features)):
         methods.append(partial(by_descent, lowered, features))

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import svmqp
 from svmqp.declared import methods
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.tall import newton, steps
+from svmqp.solvers.tall import newton
 from svmqp.solvers.tall.multipliers import Multipliers
 from tests.declared import literature
 from tests.declared.drawing import programs
@@ -77,7 +77,8 @@ def test_a_failure_falls_back_unless_the_program_is_large(monkeypatch):
 @pytest.mark.usefixtures("_at_any_size")
 @pytest.mark.parametrize("declare", literature.OBJECTIVES)
 def test_conjugate_gradients_reach_them_too(declare, monkeypatch):
-    monkeypatch.setattr(steps, "FACTORISED", 0)
+    monkeypatch.setattr(newton, "FACTORISED", 0)
+    monkeypatch.setattr(newton, "FACTORISED_WITH_SIGNS", 0)
     solution = declare(svmqp.Linear()).solve()
     assert solution.route == "native"
     assert solution.objective == pytest.approx(literature.OBJECTIVES[declare][0], rel=1e-9)

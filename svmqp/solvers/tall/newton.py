@@ -18,11 +18,12 @@ from scipy.optimize import brentq
 from svmqp.core.arrays import Floats, Ints, dense, largest, typical
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.tall.design import Design
 from svmqp.solvers.tall.multipliers import Jacobian, Projected
 from svmqp.solvers.tall.problem import Tall
 from svmqp.solvers.tall.steps import Hessian, newton_step
 
+#: The most unknowns for which a Hessian is factorised. With signs, one step may factorise often.
+FACTORISED, FACTORISED_WITH_SIGNS = 5000, 1200
 MAX_ROUNDS, MAX_STEPS = 60, 200
 #: With a larger σ at first, Newton's method would find the rows of a hard margin one by one.
 NATURAL_SIZES = 10.0
@@ -66,7 +67,7 @@ def solve(problem: Tall) -> tuple[Floats, Projected]:
 
 
 def _cleared(problem: Tall, x: Floats, at: Projected, unit: float) -> tuple[Floats, Projected]:
-    """At a tie, α has a rounding error for 0. So may w, where it has no effect: α then gives it."""
+    """Rounding errors that stand for 0: in α at a tie, and in unknowns. Those of w follow α."""
     A, allowed, start = problem.A, problem.allowed, sum(problem.A.widths)
     idle = (np.abs(at.alpha) <= TIE * typical(at.alpha)) & (problem.softness == 0)
     alpha = np.where(idle, 0.0, at.alpha).clip(allowed.lo, allowed.hi)
@@ -74,6 +75,7 @@ def _cleared(problem: Tall, x: Floats, at: Projected, unit: float) -> tuple[Floa
     reach = [np.repeat(dense(abs(X).max(axis=0)), outputs) for _, X, outputs in A.functions]
     effects = np.maximum(np.abs(x[:start]), np.abs(implied)) * np.concatenate([[], *reach])
     x[:start] = np.where(effects <= ROUNDING * unit, implied, x[:start])
+    x[(problem.P == 0) & (np.abs(x) * np.sqrt(A.mean_squares) <= CONVERGED * unit)] = 0.0
     return x, at._replace(alpha=alpha)
 
 
@@ -110,7 +112,7 @@ def _minimum(
             return x, at, damping
         # An unknown without curvature of its own gets a proximal term.
         proximal = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
-        H, step = _hessian(A, problem.P + proximal, penalty, face, moving), np.zeros(len(x))
+        H, step = _hessian(problem, problem.P + proximal, penalty, face, moving), np.zeros(len(x))
         least = np.where(problem.nonneg, -x, -np.inf)[moving]
         step[moving], whole = newton_step(H, gradient[moving], least, FINE if same else ROUGH)
         decrement, change = -float(gradient @ step), A.dot(step)
@@ -120,7 +122,7 @@ def _minimum(
         x, point = x + length * step, point - length * penalty * change
         at, before = allowed.project(point), face.free
         face = allowed.jacobian(at)
-        exact = whole and damping == LEAST_DAMPING and (same or H.matrix is not None)
+        exact = whole and damping == LEAST_DAMPING and (same or H.direct)
         if same := length == 1 and np.array_equal(face.free, before):
             if exact:  # a true Newton step, within one quadratic piece
                 settled = np.union1d(settled, moving)
@@ -149,10 +151,13 @@ def _working_set(problem: Tall, x: Floats, gradient: Floats) -> Ints:
     return np.flatnonzero(~held)
 
 
-def _hessian(A: Design, diagonal: Floats, penalty: Floats, face: Jacobian, moving: Ints) -> Hessian:
+def _hessian(
+    problem: Tall, diagonal: Floats, penalty: Floats, face: Jacobian, moving: Ints
+) -> Hessian:
     free, shape = face.free, (len(face.free), len(penalty))
     roots = sp.csr_array((np.sqrt(penalty[free]), free, np.arange(len(free) + 1)), shape)
-    return Hessian(A.narrowed(moving).combined(roots), face.tied, diagonal[moving])
+    direct = len(moving) <= (FACTORISED_WITH_SIGNS if problem.nonneg.any() else FACTORISED)
+    return Hessian(problem.A.narrowed(moving).combined(roots), face.tied, diagonal[moving], direct)
 
 
 def _line_search(

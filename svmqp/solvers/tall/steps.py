@@ -11,8 +11,6 @@ from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import cholesky_solve, damped_cholesky
 from svmqp.solvers.tall.design import Design
 
-#: The most unknowns for which the Hessian is formed and factorised.
-FACTORISED = 1200
 #: Steps of conjugate gradients in one solve, and solves in one Newton step.
 MAX_ITERATIONS, MAX_SOLVES = 500, 8
 #: The lengths that a projected search tries, before it settles for the first bound.
@@ -26,10 +24,12 @@ class Hessian:
     B: Design
     T: Sparse
     D: Floats
+    #: Whether to form and factorise it, or else to use conjugate gradients.
+    direct: bool
 
     @cached_property
     def matrix(self) -> Floats | None:
-        if len(self.D) > FACTORISED:
+        if not self.direct:
             return None
         H = self.B.gram() + np.diag(self.D)
         return H - self.B.combined(self.T).gram() if self.T.shape[0] else H
