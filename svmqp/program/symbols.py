@@ -7,9 +7,9 @@ from itertools import chain, count
 from typing import Any
 
 #: A letter, a fixed position, or an entry of an array of positions.
-type Index = "str | int | Symbol"
-type Factor = "Symbol | Applied | Norm | Feature | Inner | Group"
-type Sum = tuple["Product", ...]
+type Index = str | int | Symbol
+type Factor = Symbol | Applied | Norm | Feature | Inner | Group
+type Sum = tuple[Product, ...]
 
 
 class Letter(str):
