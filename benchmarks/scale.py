@@ -50,8 +50,12 @@ def clusters(rows, classes):
 MANY_CLASSES = [
     (SVC(kernel="linear"), hashed_documents, 1_000, 30),
     (LinearSVC(), hashed_documents, 1_000, 30),
+    (LinearSVC(penalty="l1"), hashed_documents, 1_000, 30),
+    (LinearSVC(multi_class="crammer_singer"), hashed_documents, 1_000, 30),
     (SVC(), clusters, 20_000, 100),
     (SVC(kernel="linear"), clusters, 20_000, 100),
+    (LinearSVC(penalty="l1"), clusters, 20_000, 100),
+    (LinearSVC(multi_class="crammer_singer"), clusters, 20_000, 100),
 ]
 
 

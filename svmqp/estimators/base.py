@@ -17,7 +17,7 @@ from svmqp.core.threads import chunks
 from svmqp.estimators import chaining, inputs
 from svmqp.estimators.normals import Storage
 from svmqp.estimators.parallel import spread
-from svmqp.estimators.parts import Part, Solved, Terms, solve_part
+from svmqp.estimators.parts import FitOptions, Part, Solved, solve_part
 from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem
 from svmqp.kernels.functions import Kernel, Linear, is_built_in
@@ -108,7 +108,12 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         return "dense"
 
     def _count(self) -> int:
+        """The number of problems."""
         return 1
+
+    def _outputs(self) -> int:
+        """The number of functions, which one problem may have several of."""
+        return self._count()
 
     # The steps.
 
@@ -135,8 +140,8 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _solve_from(self, data: Training, last: list[Solution], keep_whole: bool) -> list[Solved]:
         count = self._count()
         starts = last if len(last) == count else [None] * count
-        terms = Terms(self._tol(), current_deadline(), keep_whole, self._storage(data))
-        calls = zip(self._parts(data), starts, repeat(terms), strict=False)
+        options = FitOptions(self._tol(), current_deadline(), keep_whole, self._storage(data))
+        calls = zip(self._parts(data), starts, repeat(options), strict=False)
         if count == 1:
             return [solve_part(*next(calls))]
         # Threads start at once, but a user's kernel may not be safe in them.
@@ -146,7 +151,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, data: Training, solved: list[Solved]) -> None:
         self.solutions_ = [part.kept for part in solved]
-        self.intercept_: Any = np.array([kept.scale * kept.b for kept in self.solutions_])
+        self.intercept_: Any = np.array([kept.scale * kept.b for kept in self.solutions_]).ravel()
         self._whole: list[tuple[Solution, Ints]] = [
             part.whole for part in solved if part.whole and self.warm_start
         ]
@@ -160,7 +165,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         return self._paged(inputs.new_rows(self, X), then)
 
     def _paged(self, X: Matrix, then: Callable[[Floats], Any]) -> Any:
-        size = PAGE // len(self.solutions_) + 1
+        size = PAGE // self._outputs() + 1
         if X.shape[0] <= size:
             return then(self._f(X))
         first, *others = chunks(X.shape[0], size)

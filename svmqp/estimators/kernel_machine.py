@@ -12,7 +12,7 @@ from svmqp.core.arrays import Floats, Ints, Matrix, is_sparse
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.expansion import kernel_sums
 from svmqp.estimators.inputs import sparse_output
-from svmqp.estimators.normals import Combination, Storage, outgrow
+from svmqp.estimators.normals import Combination, Storage, dense_w_too_large
 from svmqp.estimators.parts import Solved
 from svmqp.kernels.functions import (
     RBF,
@@ -61,7 +61,7 @@ class KernelMachine(Machine):
 
     def _storage(self, data: Training) -> Storage:
         linear = type(data.kernel) is Linear
-        return "implied" if linear and outgrow(data.X, self._count()) else "dense"
+        return "implied" if linear and dense_w_too_large(data.X, self._count()) else "dense"
 
     def _kernel_for(self, X: Matrix, weights: Floats | None) -> Kernel:
         return repaired(self._named_kernel(X, weights), X, self.repair, weights)

@@ -13,7 +13,7 @@ from svmqp.core.arrays import Floats, Matrix, Sparse, dense, is_sparse
 from svmqp.estimators import inputs
 from svmqp.estimators.base import Machine, Training
 from svmqp.estimators.multiclass import Multiclass
-from svmqp.estimators.normals import Storage, outgrow
+from svmqp.estimators.normals import Storage, dense_w_too_large
 from svmqp.estimators.parts import Part, Solved
 from svmqp.estimators.regressors import Regression
 from svmqp.formulations.base import Problem
@@ -61,7 +61,7 @@ class LinearMachine(Machine):
 
     def _storage(self, data: Training) -> Storage:
         X = data.X
-        if not (is_sparse(X) and outgrow(X, self._count())):
+        if not (is_sparse(X) and dense_w_too_large(X, self._outputs())):
             return "dense"
         used = np.count_nonzero(np.bincount(X.indices))
         return "sparse" if used < SPARSE_SHARE * X.shape[1] else "dense"
@@ -75,7 +75,7 @@ class LinearMachine(Machine):
         if self._storage(data) == "sparse":
             self._sparse_coef: Sparse = sp.vstack([kept.scaled_w() for kept in solutions]).tocsc()
         else:
-            self.coef_ = np.array([kept.scale * kept.w for kept in solutions], order="F")
+            self.coef_ = np.asfortranarray(np.vstack([kept.scale * kept.w for kept in solutions]))
         self.n_iter_ = max(part.iterations for part in solved)
         if not self.fit_intercept:
             self.intercept_ = 0.0
@@ -102,7 +102,8 @@ class LinearSVC(Multiclass, LinearMachine):
         "l1" gives :class:`svmqp.L1Primal`, with exact zeros in ``coef_``. It takes either loss.
     loss : {"squared_hinge", "hinge"}
     C : float
-        The price of slack. ``inf`` gives the hard margin.
+        The price of slack.
+        ``inf`` gives the hard margin, under the L2 penalty and a two-class scheme.
     fit_intercept : bool
         Without one, b = 0.
     intercept_scaling : float
@@ -156,10 +157,8 @@ class LinearSVC(Multiclass, LinearMachine):
     def _problem(
         self, X: Matrix, y: Any, weights: Floats | None, kernel: Kernel
     ) -> Problem | GeneralProblem:
-        penalty, settings = (
-            checks.choice(self.penalty, "penalty", ("l2", "l1")),
-            self._settings("hinge"),
-        )
+        penalty = checks.choice(self.penalty, "penalty", ("l2", "l1"))
+        settings = self._settings("hinge")
         if self._is_joint():
             del settings["loss"]
             return CrammerSinger(X, y, sample_weight=weights, **settings)
@@ -182,14 +181,8 @@ class LinearSVC(Multiclass, LinearMachine):
         y, factors = self.classes_[data.y[rows]], self.class_weight_[data.y[rows]]
         return iter([Part(self._on_rows(data, rows, y, factors), rows)])
 
-    def _storage(self, data: Training) -> Storage:
-        return "dense" if self._is_joint() else super()._storage(data)
-
-    def _publish(self, data: Training, solved: list[Solved]) -> None:
-        super()._publish(data, solved)
-        if self._is_joint():
-            self.coef_ = np.asfortranarray(self.coef_[0].T)
-            self.intercept_ = self.intercept_[0] if self.fit_intercept else 0.0
+    def _outputs(self) -> int:
+        return super()._count()
 
     def _rest_weights(self, positive: int) -> Floats:
         return np.where(np.arange(len(self.classes_)) == positive, self.class_weight_, 1.0)

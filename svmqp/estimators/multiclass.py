@@ -70,7 +70,9 @@ class Multiclass(ClassifierMixin, Machine):  # type: ignore[misc]
         """Each class, and the places of its pairs with all the later classes."""
         k, start = len(self.classes_), 0
         for i in range(k - 1):
-            yield i, slice(start, start := start + k - 1 - i)
+            end = start + k - 1 - i
+            yield i, slice(start, end)
+            start = end
 
     def _pairs(self) -> Iterator[tuple[int, int]]:
         return combinations(range(len(self.classes_)), 2)

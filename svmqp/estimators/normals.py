@@ -17,7 +17,7 @@ type Storage = Literal["dense", "sparse", "implied"]
 DENSE_ENTRIES = 2**22
 
 
-def outgrow(X: Matrix, count: int) -> bool:
+def dense_w_too_large(X: Matrix, count: int) -> bool:
     """Whether a dense w for each of ``count`` problems would be large, and larger than X."""
     return count > 1 and count * X.shape[1] > max(DENSE_ENTRIES, X.size)
 
@@ -31,14 +31,15 @@ class Combination:
     coef: Floats
 
     @staticmethod
-    def of(w: Floats) -> Combination:
-        """The non-zeros of w."""
-        return Combination(sp.csr_array(w[None]), np.zeros(1, dtype=np.intp), np.ones(1))
+    def of(w: Matrix) -> Combination:
+        """The non-zeros of w, or of a matrix with a w in each row."""
+        W = sp.csr_array(w.reshape(-1, w.shape[-1]))
+        return Combination(W, np.arange(W.shape[0]), np.eye(W.shape[0]))
 
     def row(self) -> Matrix:
-        """w as a matrix of one row, which is sparse if the vectors are."""
-        coef = sp.csr_array(self.coef[None]) if is_sparse(self.vectors) else self.coef[None]
-        return coef @ self.vectors[self.rows]
+        """A matrix with a row for each w, which is sparse if the vectors are."""
+        coef = np.atleast_2d(self.coef)
+        return (sp.csr_array(coef) if is_sparse(self.vectors) else coef) @ self.vectors[self.rows]
 
 
 def narrowed(function: DecisionFunction) -> DecisionFunction:

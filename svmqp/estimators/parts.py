@@ -1,14 +1,25 @@
 """One of a model's problems, and the little that is kept of its solution."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from svmqp.certificate import Certificate
-from svmqp.core.arrays import EPS, Floats, Ints, Sparse, dense, largest, norm, squared_norms
+from svmqp.core.arrays import (
+    EPS,
+    Floats,
+    Ints,
+    Sparse,
+    dense,
+    is_sparse,
+    largest,
+    norm,
+    squared_norms,
+    without_empty_columns,
+)
 from svmqp.core.errors import SVMQPError
 from svmqp.core.monitor import Deadline, until
 from svmqp.estimators.normals import Combination, Storage, narrowed
@@ -37,7 +48,7 @@ class FittedSolution:
         The optimal primal value.
     margin : float
         M, the distance from the boundary to the margin. NaN in Crammer and Singer's problem, where
-        ``w`` has a column and ``b`` an entry for each class.
+        ``w`` has a row and ``b`` an entry for each class.
     b : float
         The intercept, before ``scale``.
     b_interval : tuple of float
@@ -66,12 +77,17 @@ class FittedSolution:
 
     @property
     def w(self) -> Floats | None:
-        return dense(self._w.row())[0] if isinstance(self._w, Combination) else self._w
+        if not isinstance(self._w, Combination):
+            return self._w
+        rows = dense(self._w.row())
+        return rows[0] if len(rows) == 1 else rows
 
     def scaled_w(self) -> Sparse:
-        """w as the estimator reports it, as a sparse row."""
+        """w as the estimator reports it, as sparse rows."""
         w: Any = self._w
-        return self.scale * sp.csr_array(w.row() if isinstance(w, Combination) else w[None])
+        return self.scale * sp.csr_array(
+            w.row() if isinstance(w, Combination) else np.atleast_2d(w)
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"_w" if name == "w" else name: x for name, x in state.items()})
@@ -88,7 +104,9 @@ class Part:
     title: str = ""
 
     def describe(self) -> str:
-        return self.problem.describe() + f" for {self.title}" * bool(self.title)
+        return (
+            f"{self.problem.describe()} for {self.title}" if self.title else self.problem.describe()
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,18 +114,18 @@ class Solved:
     """What a worker sends back for one part."""
 
     kept: FittedSolution
-    iterations: int
+    iterations: int = 1
     #: The largest size of f that counts as zero at the tolerance of the certificate.
-    tie: float
+    tie: float = 0.0
     #: The solution's own f, where the plain sum would lose digits.
-    careful: DecisionFunction | None
+    careful: DecisionFunction | None = None
     #: The solution with its data and the caller's numbers for its rows, for a warm start.
-    whole: tuple[Solution, Ints] | None
+    whole: tuple[Solution, Ints] | None = None
     #: Why the optimum is of no use as a model, or nothing.
-    caution: str
+    caution: str = ""
 
 
-class Terms(NamedTuple):
+class FitOptions(NamedTuple):
     """What holds for every part of a fit, in whichever thread or process it is solved."""
 
     tol: float
@@ -116,13 +134,13 @@ class Terms(NamedTuple):
     storage: Storage
 
 
-def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
+def solve_part(part: Part, start: Solution | None, options: FitOptions) -> Solved:
     problem = part.problem
     try:
-        with until(terms.deadline):
+        with until(options.deadline):
             if isinstance(problem, GeneralProblem):
-                return _solve_general(problem, part, terms)
-            solution = problem.solve(start=start, tol=terms.tol)
+                return _solve_general(problem, part, options)
+            solution = problem.solve(start=start, tol=options.tol)
     except SVMQPError as error:
         if part.title:
             error.add_note(f"This is for {part.title}, counting rows among those classes.")
@@ -130,12 +148,12 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
     u = solution.dual_coef
     support = u.nonzero()[0]
     w = solution.w if type(problem.kernel) is Linear else None
-    implied = w is not None and terms.storage == "implied"
+    implied = w is not None and options.storage == "implied"
     summands = _summands(problem, u, None if implied else w)
     delicate = EPS * summands > PLAIN_ROUNDING * solution.assessment.unit
     function = solution.function
     stored: Floats | Combination | None = w
-    if w is not None and terms.storage != "dense":
+    if w is not None and options.storage != "dense":
         stored = None if implied and not delicate else Combination.of(w)
         function = narrowed(function) if delicate else function
     kept = FittedSolution(
@@ -155,28 +173,33 @@ def solve_part(part: Part, start: Solution | None, terms: Terms) -> Solved:
         max(solution.raw.iterations or 0, 1),
         solution.boundary_tolerance,
         function if delicate else None,
-        (solution, part.rows) if terms.keep_whole else None,
+        (solution, part.rows) if options.keep_whole else None,
         problem.caution(solution),
     )
 
 
-def _solve_general(problem: GeneralProblem, part: Part, terms: Terms) -> Solved:
-    """A linear problem of ``LinearSVC`` that has no warm start, and one b for each w."""
-    solution = problem.solve(tol=terms.tol)
-    w, b, support = solution.w, solution.b, solution.support
+def _solve_general(problem: GeneralProblem, part: Part, options: FitOptions) -> Solved:
+    """A linear problem of ``LinearSVC``, on the columns that its rows use. It has no warm start."""
+    X, width = problem.X, problem.X.shape[1]
+    X, columns = without_empty_columns(X) if is_sparse(X) and X.nnz else (X, np.arange(width))
+    narrow = problem if len(columns) == width else replace(problem, X=X)  # type: ignore[type-var]
+    solution = narrow.solve(tol=options.tol)
+    w, b = sp.csr_array(np.atleast_2d(solution.w.T)), solution.b
+    w = sp.csr_array((w.data, columns[w.indices], w.indptr), (w.shape[0], width))
+    margin = 1 / norm(w.data) if w.nnz else math.inf
     kept = FittedSolution(
-        part.describe(),
-        solution.certificate,
-        solution.objective,
-        math.nan if w.ndim > 1 else 1 / norm(w) if w.any() else math.inf,
-        b,
-        (b, b),
-        w if terms.storage == "dense" else Combination.of(w),
-        part.rows[support],
-        solution.dual_coef[support],
-        part.sign,
+        problem=part.describe(),
+        certificate=solution.certificate,
+        objective=solution.objective,
+        margin=margin if w.shape[0] == 1 else math.nan,
+        b=b,
+        b_interval=(b, b),
+        _w=Combination.of(w),
+        support=None,
+        support_coef=None,
+        scale=part.sign,
     )
-    return Solved(kept, 1, 0.0, None, None, "")
+    return Solved(kept)
 
 
 def _summands(problem: Problem, u: Floats, w: Floats | None) -> float:

@@ -2,11 +2,13 @@
 
 import shutil
 import subprocess
+import tracemalloc
 import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn import svm
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -140,3 +142,17 @@ def test_liblinear_passes_the_kit():
     program = testing.Command(["liblinear-train", "-e", "1e-8"])
     card = testing.check_solver(program, formulations=["CrammerSinger", "L1Primal"])
     assert card.counts["pass"] >= 15
+
+
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+def test_empty_columns_cost_an_estimator_nothing(settings):
+    narrow = sp.csr_array(W)
+    wide = sp.csr_array((narrow.data, 500_000 * narrow.indices, narrow.indptr), (len(W), 2**21))
+    expected = estimators.LinearSVC(**settings).fit(narrow, kind)
+    tracemalloc.start()
+    model = estimators.LinearSVC(**settings).fit(wide, kind)
+    f, peak = model.decision_function(wide), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40e6
+    assert_allclose(f, expected.decision_function(W), atol=1e-9)
+    assert_allclose(model.coef_[:, ::500_000][:, :4], expected.coef_, atol=1e-9)

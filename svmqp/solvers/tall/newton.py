@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 from svmqp.core.arrays import Floats, Ints, dense, largest, typical
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import Stalled
-from svmqp.solvers.tall.multipliers import Jacobian, Projected
+from svmqp.solvers.tall.multipliers import Jacobian, Multipliers, Projected
 from svmqp.solvers.tall.problem import Tall
 from svmqp.solvers.tall.steps import Hessian, newton_step
 
@@ -177,10 +177,12 @@ def _line_search(
         return 1.0
     # A projection that is the same at both ends is so all the way.
     rows, allowed = problem.allowed.around(end != at.alpha)
-    point, shift, change, start = point[rows], shift[rows], change[rows], at.alpha[rows]
+    # As arguments, since brentq keeps its function, and what that holds, until the next collection.
+    line = (allowed, point[rows], shift[rows], change[rows], at.alpha[rows])
 
-    def slope(length: float) -> float:
+    def slope(length: float, allowed: Multipliers, *vectors: Floats) -> float:
+        point, shift, change, start = vectors
         alpha = allowed.project(point - length * shift).alpha
         return length * curvature - float(change @ (alpha - start)) - decrement
 
-    return float(brentq(slope, 0.0, 1.0, xtol=1e-300, rtol=0.05, disp=False))
+    return float(brentq(slope, 0.0, 1.0, line, xtol=1e-300, rtol=0.05, disp=False))
