@@ -10,6 +10,8 @@ from scipy.optimize import lsq_linear
 
 #: A multiplier within this share of its cap is at it.
 AT_CAP = 1e-12
+#: A one-class ρ counts as no less than this share of the terms of f.
+VANISHING = 1e-7
 
 
 def passes(model, X, y, tol):
@@ -17,6 +19,34 @@ def passes(model, X, y, tol):
     if not hasattr(model, "kernel"):
         return bool(_gradient_left(model, _dense(X), y, tol) <= tol)
     return bool(violation(model, X, y) <= tol)
+
+
+def relative_error(model, X, y, band):
+    """The violation as a share of the unit in which svmqp states its tolerance.
+
+    For a linear model, a row within ``band`` units of its margin counts as on it.
+    """
+    if not hasattr(model, "kernel"):
+        return _gradient_left(model, _dense(X), y, band * _unit(model, X, y))
+    return min(violation(model, X, y, own) for own in (False, True)) / _unit(model, X, y)
+
+
+def curves_down(model, X, u):
+    """Whether u keeps Σu = 0 and has uᵀKu < 0, so that the dual is not convex."""
+    rows = u.nonzero()[0]
+    return bool(abs(u.sum()) < 1e-9 and u @ _kernel(model, X, rows) @ u[rows] < 0)
+
+
+def _unit(model, X, y):
+    """The margin's height, or the targets' median distance from their centre."""
+    name = type(model).__name__
+    if name.endswith("SVR"):
+        distances = np.abs(y if name == "LinearSVR" else y - np.median(y))
+        return np.median(distances) or distances.max() or abs(y[0]) or 1.0
+    if name == "OneClassSVM":  # ρ, unless that is 0 beside the terms of f
+        terms = np.linalg.norm(_kernel(model, X, model.support_) * _dense(model.dual_coef_), axis=1)
+        return float(max(abs(model.offset_[0]), VANISHING * np.median(terms))) or 1.0
+    return 1.0
 
 
 def violation(model, X, y, predicted=False):
@@ -27,7 +57,7 @@ def violation(model, X, y, predicted=False):
     """
     u = np.zeros(X.shape[0], np.longdouble)
     u[model.support_] = _dense(model.dual_coef_)[0]
-    K, coef = _kernel(model, X), u[model.support_]
+    K, coef = _kernel(model, X, model.support_), u[model.support_]
     f = K @ coef + model.intercept_[0]
     if predicted:
         own = getattr(model, "decision_function", model.predict)(X)
@@ -65,15 +95,15 @@ def _dense(A):
     return A.toarray() if sp.issparse(A) else np.asarray(A)
 
 
-def _kernel(model, X):
-    """Every row against the support vectors."""
+def _kernel(model, X, columns):
+    """Every row against some of them."""
     if model.kernel == "precomputed":
-        return X[:, model.support_].astype(np.longdouble)
+        return X[:, columns].astype(np.longdouble)
     A = X.astype(np.longdouble)
-    products = _dense(A @ A[model.support_].T)
+    products = _dense(A @ A[columns].T)
     if model.kernel == "rbf":
         norms = np.asarray((A.multiply(A) if sp.issparse(A) else A * A).sum(axis=1)).ravel()
-        return np.exp(-model.gamma * (norms[:, None] + norms[model.support_] - 2 * products))
+        return np.exp(-model.gamma * (norms[:, None] + norms[columns] - 2 * products))
     if model.kernel == "linear":
         return products
     inner = model.gamma * products + model.coef0

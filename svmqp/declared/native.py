@@ -118,13 +118,14 @@ def _without_allowance(margins: Margins, point: Point, judged: Judged) -> Judged
     """Judge again, each row against no more than its unit and its distance from the margin.
 
     A scale's allowance for rounding is sized for the default tolerance. A looser one would
-    multiply it too, and so pass errors of many units.
+    multiply it too, and so pass errors of many units. The residual that is seen and the rounding
+    that may hide more of it can add up, so each is allowed half.
     """
     answer, found, scales, _ = judged
     distance = np.abs(margins.shortfall(found.functions[0].values + point.b, point.level))
     limit = np.where(margins.idle, np.inf, scales.unit * np.abs(margins.slope) + distance).ravel()
     room = scales.room.copy()
-    room[: margins.size] = np.minimum(room[: margins.size], limit)
+    room[: margins.size] = np.minimum(room[: margins.size], limit / 2)
     scales = scales._replace(room=room)
     return Judged(answer, found, scales, certify(margins.form, answer, found, scales))
 

@@ -46,6 +46,7 @@ def coordinate_descent(problem: Canonical, v: Floats) -> Proposal:
             break
         active = np.flatnonzero(violation >= -worst)
         for _ in range(SWEEPS):
+            checkpoint()
             order, sweeps = random.permutation(active), sweeps + 1
             _sweep(v, w, excess, b, penalty, order, problem.rows, table, *parts, violation)
             b += penalty * excess
