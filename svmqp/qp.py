@@ -113,7 +113,7 @@ class QP(QuadraticProgram):
         NotCertifiedError
             If no answer could be certified.
         """
-        tol, last = checks.number(tol, "tol", above=0), None
+        tol, last, within_tol = checks.number(tol, "tol", above=0), None, None
         with watching(checks.time_limit(time_limit), False):
             qp = foreign.from_matrices(self.P, self.q, self.G, self.h, self.A, self.b)
             form = _as_form(qp, self.constant)
@@ -121,11 +121,19 @@ class QP(QuadraticProgram):
                 answer = Answer(result.x, np.append(result.ineq_dual, result.eq_dual))
                 found = measure(form, [], answer)
                 last = certify(form, answer, found, scales.of_program(form, answer, found))
-                if not last.failures(tol):
-                    value = -last.primal if self.maximised else last.primal
-                    parts = result.x, result.ineq_dual, result.eq_dual
-                    return QPSolution(*parts, "certified", objective=value, certificate=last)
+                if not last.failures(min(tol, DEFAULT_TOL)):
+                    return self._solution(result, last)
+                loose = scales.of_program(form, answer, found, loose=True)
+                if not (last := certify(form, answer, found, loose)).failures(tol):
+                    within_tol = self._solution(result, last)
+            if within_tol:
+                return within_tol
             raise no_optimum(qp, self._weights, self._direction) or uncertified(last, tol)
+
+    def _solution(self, result: QPResult, certificate: Certificate) -> QPSolution:
+        value = -certificate.primal if self.maximised else certificate.primal
+        parts = result.x, result.ineq_dual, result.eq_dual
+        return QPSolution(*parts, "certified", objective=value, certificate=certificate)
 
     def _weights(self, y: Floats) -> dict[str, Floats]:
         z, nu = np.split(y, [len(self.h)])

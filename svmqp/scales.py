@@ -16,6 +16,9 @@ from svmqp.program.margins import Margins
 
 #: A sum of less than this share of the largest constant may be a rounding error that stands for 0.
 STANDS_FOR_ZERO = 4 * EPS
+#: A residual and the rounding that may hide more of it can add up. With no allowance for the
+#: rounding, each may take this share of the tolerance.
+LOOSE_SHARE = 0.5
 
 
 def of_margins(margins: Margins, answer: Answer, found: Measured, b: float, unit: float) -> Scales:
@@ -57,26 +60,30 @@ def units_of(form: Form, answer: Answer, found: Measured) -> Units:
     return Units(row_unit + t, cost_unit + c, common_unit)
 
 
-def of_program(form: Form, answer: Answer, found: Measured) -> Scales:
-    """For a program or a QP, which states no unit."""
+def of_program(form: Form, answer: Answer, found: Measured, *, loose: bool = False) -> Scales:
+    """For a program or a QP, which states no unit.
+
+    A ``loose`` tolerance would multiply the allowance for rounding too, so it gets none.
+    """
     unit, slopes = units_of(form, answer, found), np.zeros(len(form.t))
     for part in form.parts:
         slopes += abs(part.S).sum(axis=1)
     return Scales(
-        _scale(found.room, unit.room, form.t),
-        _scale(found.reduced_cost, unit.reduced_cost, form.c),
+        _scale(found.room, unit.room, form.t, loose),
+        _scale(found.reduced_cost, unit.reduced_cost, form.c, loose),
         found.function_terms / (unit.room + np.abs(found.room.values)),
         typical(unit.room[slopes > 0] / slopes[slopes > 0]) or 1.0,
     )
 
 
-def _scale(sums: Sums, unit: Floats, constants: Floats) -> Floats:
+def _scale(sums: Sums, unit: Floats, constants: Floats, loose: bool) -> Floats:
     """The unit with an allowance for rounding, but no more than all that was summed.
 
     Units come from the whole program. Without that limit, much larger unknowns elsewhere would
     hide a row that is plainly broken.
     """
-    scale = widened(unit + np.abs(sums.values), sums.terms)
+    scale = unit + np.abs(sums.values)
+    scale = LOOSE_SHARE * scale if loose else widened(scale, sums.terms)
     summed = sums.terms + np.abs(constants)
     # Constants count only as far as some terms reach: 1e20 often means "no bound".
     reached = min(largest(constants), largest(sums.terms))

@@ -15,6 +15,7 @@ from svmqp.core.space import Space
 from svmqp.declared.judging import Judged, Yardstick, judge
 from svmqp.kernels import precise
 from svmqp.program.margins import Margins
+from svmqp.scales import LOOSE_SHARE
 from svmqp.solvers.exact import Step, exact_optimum, finished
 from svmqp.solvers.finish import Unbounded
 from svmqp.solvers.normal_equations import Stalled
@@ -118,14 +119,13 @@ def _without_allowance(margins: Margins, point: Point, judged: Judged) -> Judged
     """Judge again, each row against no more than its unit and its distance from the margin.
 
     A scale's allowance for rounding is sized for the default tolerance. A looser one would
-    multiply it too, and so pass errors of many units. The residual that is seen and the rounding
-    that may hide more of it can add up, so each is allowed half.
+    multiply it too, and so pass errors of many units.
     """
     answer, found, scales, _ = judged
     distance = np.abs(margins.shortfall(found.functions[0].values + point.b, point.level))
     limit = np.where(margins.idle, np.inf, scales.unit * np.abs(margins.slope) + distance).ravel()
     room = scales.room.copy()
-    room[: margins.size] = np.minimum(room[: margins.size], limit / 2)
+    room[: margins.size] = np.minimum(room[: margins.size], LOOSE_SHARE * limit)
     scales = scales._replace(room=room)
     return Judged(answer, found, scales, certify(margins.form, answer, found, scales))
 

@@ -85,7 +85,9 @@ def solve(
                 judged = judge(form, functions, answer, partial(scales.of_program, form))
                 if not (last := judged.certificate).failures(min(tol, DEFAULT_TOL)):
                     return way, judged
-                if not last.failures(tol):
+                loose = partial(scales.of_program, form, loose=True)
+                judged = judge(form, functions, answer, loose)
+                if not (last := judged.certificate).failures(tol):
                     within_tol.append((way, judged))
         raise uncertified(last, tol)
     except NotCertifiedError, TooLargeError:

@@ -1,6 +1,7 @@
 """Fits at the edge of float64, which an estimator's tol lets through or a refusal explains."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from sklearn import svm
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
 import svmqp
-from benchmarks import conditions
+from benchmarks import conditions, sweep
 from svmqp.estimators import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from svmqp.solvers.general import route
 
 X, y = load_breast_cancer(return_X_y=True)
 
@@ -36,7 +38,7 @@ def test_solve_stays_strict_and_names_the_tol_that_would_do():
 
 def test_a_near_miss_is_returned():
     model = SVC(kernel="poly", degree=2, gamma=2**-13, coef0=1, C=2048).fit(X, y)
-    assert not model.solutions_[0].certificate.failures(1e-6)
+    assert not model.solutions_[0].certificate.failures(2e-6)
     assert conditions.violation(model, X, y) < 1e-6
 
 
@@ -60,7 +62,42 @@ def test_a_loose_certificate_bounds_the_error_of_every_row(C):
     model = SVR(kernel="precomputed", C=C, tol=0.5).fit(gram, targets)
     reached = max(model.solutions_[0].certificate.failures().values())
     unit = np.median(np.abs(targets - np.median(targets)))
-    assert conditions.violation(model, gram, targets) <= 2 * reached * unit
+    assert conditions.violation(model, gram, targets) <= reached * unit
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_loose_certificate_counts_a_residual_and_its_rounding_together(seed):
+    rows = np.random.default_rng(seed).permutation(120)
+    gram, labels = (X[rows, :8] @ X[rows, :8].T / 4096 + 1) ** 3, y[rows]
+    model = NuSVC(kernel="precomputed", nu=0.1, tol=0.5).fit(gram, labels)
+    reached = max(model.solutions_[0].certificate.failures().values())
+    assert conditions.violation(model, gram, labels) <= reached
+    assert np.abs(model.decision_function(gram)[model.support_[_free(model)]]) == pytest.approx(
+        1, abs=reached
+    )
+
+
+def _free(model):
+    alpha = np.abs(model.dual_coef_[0])
+    return alpha < 0.999 * alpha.max()
+
+
+@pytest.mark.parametrize("as_qp", [False, True])
+def test_a_loose_tol_does_not_multiply_a_programs_allowance_for_rounding(as_qp, monkeypatch):
+    """The terms of x₀ − x₁ are a billion times its bound, and the answer misses it by a tenth."""
+    x = svmqp.Variable("x", 2)
+    program = svmqp.minimize(
+        svmqp.sum_squares(x) / 2, apart=x[0] - x[1] >= 1, far=x[0] + x[1] >= 2e9
+    )
+    problem, candidates = program.qp("primal") if as_qp else program, route.candidates
+    assert not problem.solve(tol=1e-3).certificate.failures()
+    monkeypatch.setattr(
+        route,
+        "candidates",
+        lambda qp: (replace(found, x=found.x - [0.05, -0.05]) for found in candidates(qp)),
+    )
+    with pytest.raises(svmqp.NotCertifiedError, match="primal feasibility"):
+        problem.solve(tol=1e-3)
 
 
 def test_rows_on_a_loose_one_class_boundary_are_inliers():
@@ -112,3 +149,20 @@ def test_the_sweeps_kkt_check_of_a_linear_model(model):
     assert conditions.passes(model.fit(rows, y[:120]), rows, y[:120], 1e-9)
     model.coef_ *= 1.05
     assert not conditions.passes(model, rows, y[:120], 1e-4)
+
+
+@pytest.mark.parametrize("ours", [SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR])
+def test_the_sweep_takes_no_certificate_on_trust(ours):
+    rows = X[:120, :4] / X[:, :4].max(axis=0)
+    model = ours(**{"gamma": 2.0} if hasattr(ours, "gamma") else {}).fit(rows, y[:120])
+    assert sweep.judge_answer(model, rows, y[:120])[0] == "rounding level"
+    model.intercept_ += 1e-3
+    assert sweep.judge_answer(model, rows, y[:120])[0] == "false certificate"
+
+
+def test_the_sweep_checks_that_a_kernel_is_indefinite():
+    rows, model = X[:50, :4] / X[:, :4].max(axis=0), SVC(kernel="sigmoid", gamma=2.0)
+    with pytest.raises(svmqp.IndefiniteKernelError) as caught:
+        model.fit(rows, y[:50])
+    assert sweep.is_excused(caught.value, model, rows)
+    assert not sweep.is_excused(caught.value, model.set_params(gamma=1e-4), rows)
