@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.preprocessing import scale
 
 import svmqp
 from svmqp.core import cholesky, monitor
@@ -91,6 +92,7 @@ def test_a_nearly_linear_program_takes_few_steps(monkeypatch):
     monkeypatch.setattr(monitor.time, "monotonic", lambda: next(clock))
     solution, steps = polynomial.solve(), next(clock)
     monkeypatch.setattr(stiff, "STIFF", math.inf)
+    monkeypatch.setattr(stiff, "STIFF_IF_STUCK", math.inf)
     with pytest.raises(svmqp.NotCertifiedError, match="time limit"):
         polynomial.solve(time_limit=3 * steps)
     assert_allclose(solution.fitted, problem.solve().fitted, atol=1e-6)
@@ -155,3 +157,35 @@ def test_an_estimators_time_limit_is_for_all_its_problems_together(n_jobs, monke
     SVC(time_limit=2 * ticks, n_jobs=n_jobs).fit(X, y)
     with pytest.raises(svmqp.NotCertifiedError, match=f"time limit of {ticks // 2} s"):
         SVC(time_limit=ticks // 2, n_jobs=n_jobs).fit(X, y)
+
+
+def one_hot(seed):
+    """Rare labels that nothing predicts, so w = 0 and one class lies wholly on the margin."""
+    random = np.random.default_rng(seed)
+    rows = np.hstack([np.eye(k)[random.geometric(0.4, 300) % k] for k in (2, 3, 5, 8, 13, 21)])
+    return rows, np.where(random.random(300) < 0.25, 1.0, -1.0)
+
+
+def count_steps(monkeypatch):
+    """A time limit is then a limit on checkpoints."""
+    clock = itertools.count()
+    monkeypatch.setattr(monitor.time, "monotonic", lambda: next(clock))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pivots_do_not_follow_the_rounding_of_a_w_that_is_0(seed, monkeypatch):
+    count_steps(monkeypatch)
+    rows, signs = one_hot(seed)
+    with pytest.raises(svmqp.InputError, match="w = 0"):
+        svmqp.NuClassification(rows, signs, nu=0.2).solve(time_limit=2000)
+    rows = np.vstack([rows, one_hot(seed + 4)[0], one_hot(seed + 8)[0]])
+    tube = svmqp.EpsilonSVR(rows, np.tile(signs, 3), C=4096, epsilon=1)
+    assert not tube.solve(time_limit=2000).w.any()
+
+
+def test_an_interior_point_takes_over_where_a_block_is_left_far_from_its_optimum(monkeypatch):
+    count_steps(monkeypatch)
+    rows = scale(load_breast_cancer().data)
+    kernel = svmqp.Polynomial(2, 8.0, 0.0)
+    problem = svmqp.NuRegression(rows[:, 1:], rows[:, 0], C=1024, nu=0.35, kernel=kernel)
+    assert problem.solve(tol=1e-3, time_limit=1000).epsilon >= 0

@@ -15,6 +15,7 @@ from svmqp.core.arrays import (
     dense,
     is_sparse,
     largest,
+    typical,
     without_empty_columns,
 )
 from svmqp.kernels.features import Features
@@ -26,6 +27,8 @@ DEPENDENT = 32 * EPS
 #: A first factorisation leaves out rows this near the span. They can enter later.
 SAFE_DISTANCE = 1e-9
 REFINEMENTS = 12
+#: The share of its terms that double-double may leave of a sum that is 0.
+CANCELLED = 1024 * EPS**2
 
 
 class _QR:
@@ -60,6 +63,12 @@ def _levelled(A: Floats) -> tuple[Floats, Floats]:
     lengths = np.linalg.norm(A, axis=1)
     lengths[lengths == 0] = 1.0
     return A / lengths[:, None], lengths
+
+
+def _unless_rounding(w: Floats, terms: Floats) -> Floats:
+    """w, or 0 if it is all the rounding of its sum. Pivots would follow that noise in circles."""
+    cancelled = np.abs(w) <= CANCELLED * np.maximum(terms, typical(terms))
+    return np.zeros_like(w) if cancelled.all() else w
 
 
 class OrthogonalFace(PivotingFace):
@@ -107,11 +116,10 @@ class OrthogonalFace(PivotingFace):
         features.add_rows(total, self.expand(np.zeros(len(members)), missing))
         steps = np.zeros(len(members))
         # Double-double leaves an error of EPS² times the terms of Xᵀv, even where w is 0.
-        self.floor = EPS * min(
-            self.block.unit, largest(self.magnitudes @ (abs(v) @ self.magnitudes))
-        )
+        terms = abs(v) @ self.magnitudes
+        self.floor = EPS * min(self.block.unit, largest(self.magnitudes @ terms))
         if not members.size:
-            return self._conclude(total.sum(axis=0), steps, missing)
+            return self._conclude(_unless_rounding(total.sum(axis=0), terms), steps, missing)
 
         A = self._differences(members)
         qr, w = _QR(A.T), np.zeros(features.d)
@@ -128,6 +136,8 @@ class OrthogonalFace(PivotingFace):
                 break
         if not np.isfinite(change):
             raise Stalled("the rows on the margin are too nearly dependent")
+        if not gaps.any() and not _unless_rounding(w, terms).any():
+            return self._conclude(np.zeros_like(w), steps, missing)
         return self._conclude(w, steps, missing, change / (size + self.floor) if change else 0.0)
 
     def _conclude(self, w: Floats, steps: Floats, missing: Floats, drift: float = 0.0) -> Floats:

@@ -44,7 +44,8 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
     if len(box) <= ONE_BLOCK:
         state.values = problem.space.dot(problem.coef(v))
         state.optimise(everyone)
-        if is_stiff(problem, v) and state.violations(everyone).max() > TARGET * state.unit:
+        left = state.violations(everyone).max() / state.unit
+        if left > TARGET and is_stiff(problem, v, stuck=left > 1):
             return solve_stiff(problem) or state.proposal()
         return state.proposal()
     if not warm:

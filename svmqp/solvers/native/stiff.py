@@ -17,11 +17,13 @@ from svmqp.solvers.spaces.low_rank import cholesky_features
 
 #: A problem is stiff once the terms of a typical f are this many times f itself.
 STIFF = 1e9
+#: The same, if other methods have left a row a whole unit from its place.
+STIFF_IF_STUCK = 1e6
 #: Multiplications allowed for one step, which takes rows × rank².
 WORK = 1e10
 
 
-def is_stiff(problem: Canonical, v: Floats) -> bool:
+def is_stiff(problem: Canonical, v: Floats, *, stuck: bool = False) -> bool:
     """Whether the multipliers have grown that large, or have already called for high precision."""
     box, space = problem.box, problem.space
     # A hard margin's multipliers may have no end, and those of a ν classifier have a fixed sum.
@@ -30,7 +32,7 @@ def is_stiff(problem: Canonical, v: Floats) -> bool:
     if isinstance(space, Features) and space.low is not None:
         return True
     terms = median(space.reach[problem.rows]) * norm(space.reach * problem.coef(v))
-    return terms > STIFF * problem.unit()
+    return terms > (STIFF_IF_STUCK if stuck else STIFF) * problem.unit()
 
 
 def solve_stiff(problem: Canonical) -> Proposal | None:
