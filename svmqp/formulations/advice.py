@@ -2,21 +2,43 @@
 
 import math
 
-from svmqp.kernels.functions import RBF, Polynomial, Precomputed
+import numpy as np
+
+from svmqp.kernels.functions import RBF, Polynomial, Precomputed, is_built_in
 from svmqp.protocols import Formulation
+
+#: A column whose root mean square is within this factor of 1 gains little from scaling.
+SCALED = 3.0
 
 
 def remedy(problem: Formulation, working: Formulation | None) -> str:
     """``working`` is the problem with a larger ν, if one has been found to certify."""
-    if type(problem.kernel) is Precomputed:
-        scaling = "compute the Gram matrix from scaled features"
-    else:
-        scaling = "scale the features"
     if working is not None:
-        return f"Choose nu = {vars(working)['nu']:g}, which works, or {scaling}"
-    changes = _changes(problem)
-    text = f"{scaling}, or choose {' or '.join(changes)}" if changes else scaling
+        choice = f"nu = {vars(working)['nu']:g}, which works"
+        text = (
+            f"choose {choice}" if _is_scaled(problem) else f"choose {choice}, or {_scale(problem)}"
+        )
+    elif choice := " or ".join(_changes(problem)):
+        text = (
+            f"choose {choice}" if _is_scaled(problem) else f"{_scale(problem)}, or choose {choice}"
+        )
+    else:
+        text = _scale(problem)
     return text[0].upper() + text[1:]
+
+
+def _scale(problem: Formulation) -> str:
+    if type(problem.kernel) is Precomputed:
+        return "compute the Gram matrix from scaled features"
+    return "scale the features"
+
+
+def _is_scaled(problem: Formulation) -> bool:
+    """Whether every column in use is of about size 1 already."""
+    if type(problem.kernel) is Precomputed or not is_built_in(problem.kernel):
+        return False
+    sizes = np.sqrt((problem.X * problem.X).mean(axis=0))
+    return bool(((sizes == 0) | ((sizes > 1 / SCALED) & (sizes < SCALED))).all())
 
 
 def _changes(problem: Formulation) -> list[str]:
@@ -28,6 +50,9 @@ def _changes(problem: Formulation) -> list[str]:
         changes.append("a larger budget")
     if type(kernel) is RBF:
         changes.append("a larger gamma")
-    elif type(kernel) is Polynomial and kernel.degree > 1:
-        changes.append("a lower degree")
+    elif type(kernel) is Polynomial:
+        if settings.get("C", math.inf) < math.inf:  # otherwise the multipliers grow to match
+            changes.append("a smaller gamma")
+        if kernel.degree > 1:
+            changes.append("a lower degree")
     return changes

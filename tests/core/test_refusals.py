@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.preprocessing import scale
@@ -29,6 +30,7 @@ CUBIC, GAUSSIAN = svmqp.Polynomial(3), svmqp.RBF(1.0)
     [
         (svmqp.KernelDual(X, Y), {"smaller C"}),
         (svmqp.KernelDual(X, Y, C=math.inf, kernel=CUBIC), {"finite C", "degree"}),
+        (svmqp.KernelDual(X, Y, kernel=CUBIC), {"smaller C", "gamma", "degree"}),
         (svmqp.EpsilonSVR(X, TARGETS, kernel=GAUSSIAN), {"smaller C", "gamma"}),
         (svmqp.KernelDual(X @ X.T, Y, kernel=svmqp.Precomputed()), {"smaller C", "Gram"}),
         (svmqp.SlackBudget(X, Y, budget=9), {"budget"}),
@@ -41,6 +43,14 @@ CUBIC, GAUSSIAN = svmqp.Polynomial(3), svmqp.RBF(1.0)
 def test_advice_names_only_the_problems_own_settings(problem, named):
     words = ("smaller C", "finite C", "gamma", "degree", "budget", "Gram")
     assert {word for word in words if word in remedy(problem, None)} == named
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array, sp.csr_matrix])
+def test_nobody_is_told_to_scale_features_that_are_scaled(storage):
+    rows = np.column_stack([scale(X), np.zeros(len(X))])
+    assert remedy(svmqp.KernelDual(storage(rows), Y), None) == "Choose a smaller C"
+    for factor in (1e-3, 1e3):
+        assert "Scale" in remedy(svmqp.KernelDual(storage(rows * [factor, 1, 1, 1]), Y), None)
 
 
 def test_an_infeasible_nu_is_named_even_if_rounding_hides_the_least():
@@ -183,9 +193,12 @@ def test_pivots_do_not_follow_the_rounding_of_a_w_that_is_0(seed, monkeypatch):
     assert not tube.solve(time_limit=2000).w.any()
 
 
-def test_an_interior_point_takes_over_where_a_block_is_left_far_from_its_optimum(monkeypatch):
+@pytest.mark.parametrize("seed", range(2))
+def test_an_interior_point_takes_over_from_a_block_that_is_stuck(seed, monkeypatch):
     count_steps(monkeypatch)
-    rows = scale(load_breast_cancer().data)
+    table = np.random.default_rng(seed).permutation(load_breast_cancer().data)
     kernel = svmqp.Polynomial(2, 8.0, 0.0)
-    problem = svmqp.NuRegression(rows[:, 1:], rows[:, 0], C=1024, nu=0.35, kernel=kernel)
-    assert problem.solve(tol=1e-3, time_limit=1000).epsilon >= 0
+    rows, targets = scale(np.delete(table, 18, axis=1)), table[:, 18]
+    problem = svmqp.NuRegression(rows, targets, C=1024, nu=0.35, kernel=kernel)
+    solution = problem.solve(tol=1e-2, time_limit=3000)
+    assert solution.epsilon == pytest.approx(1.19e-3, rel=1e-2)
