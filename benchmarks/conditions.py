@@ -7,6 +7,7 @@ classes at most. Sums are in ``np.longdouble``. Violations are in the units of t
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import lsq_linear
+from scipy.spatial.distance import cdist
 
 #: A multiplier within this share of its cap is at it.
 AT_CAP = 1e-12
@@ -99,11 +100,11 @@ def _kernel(model, X, columns):
     """Every row against some of them."""
     if model.kernel == "precomputed":
         return X[:, columns].astype(np.longdouble)
+    if model.kernel == "rbf":  # from differences, since ‖a‖² + ‖b‖² − 2a·b cancels on raw features
+        distances = cdist(_dense(X), _dense(X[columns]), "sqeuclidean")
+        return np.exp(-model.gamma * distances.astype(np.longdouble))
     A = X.astype(np.longdouble)
     products = _dense(A @ A[columns].T)
-    if model.kernel == "rbf":
-        norms = np.asarray((A.multiply(A) if sp.issparse(A) else A * A).sum(axis=1)).ravel()
-        return np.exp(-model.gamma * (norms[:, None] + norms[columns] - 2 * products))
     if model.kernel == "linear":
         return products
     inner = model.gamma * products + model.coef0
