@@ -44,7 +44,7 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
     if len(box) <= ONE_BLOCK:
         state.values = problem.space.dot(problem.coef(v))
         state.optimise(everyone)
-        left = state.violations(everyone).max() / state.unit
+        left = float(state.violations(everyone).max()) / state.unit
         if left > TARGET and is_stiff(problem, v, stuck=left > 1):
             return solve_stiff(problem) or state.proposal()
         return state.proposal()
