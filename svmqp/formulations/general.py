@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from svmqp.kernels.decision import new_rows
 from svmqp.kernels.functions import Linear
 from svmqp.kernels.rows import OwnRows
 from svmqp.qp import QP
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: A column is far from 0 if its offset is this many times its spread.
 FAR = 2.0**8
@@ -42,6 +45,16 @@ class GeneralSolution(ProgramSolution):
     def w(self) -> Floats:
         """The normal vector, or a column for each class. It exists for the linear kernel only."""
         return self.functions["w"].w
+
+    @property
+    def named_w(self) -> pd.Series | pd.DataFrame:
+        """w by the columns of the DataFrame that the problem was stated on, and by class."""
+        import pandas as pd
+
+        w, names = self.w, self.problem.feature_names
+        if w.ndim == 2:
+            return pd.DataFrame(w, names, self.problem.classes, copy=True)
+        return pd.Series(w, names, name="w", copy=True)
 
     @property
     def b(self) -> Any:

@@ -109,11 +109,13 @@ class CrammerSinger(Joint):
     C : float
         The price of slack.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
         A weight of 2 equals the row twice. Every class needs some weight.
     intercept : {"none", "free", "penalised"}
         Crammer and Singer have none. A penalised one adds ½‖b / intercept_scaling‖².
     intercept_scaling : float
+        The constant feature whose weight stands for a penalised b.
 
     Examples
     --------

@@ -62,6 +62,7 @@ class L1Primal(TwoClasses, GeneralProblem):
     intercept : {"free", "none", "penalised"}
         A penalised b adds abs(b / intercept_scaling) to the objective, as in LIBLINEAR.
     intercept_scaling : float
+        The constant feature whose weight stands for a penalised b.
 
     Examples
     --------

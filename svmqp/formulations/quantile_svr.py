@@ -33,6 +33,7 @@ class QuantileSVR(Regressor):
     quantile : float
         τ, between 0 and 1.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
         A weight of 2 equals the row twice.
 

@@ -37,6 +37,7 @@ class RankSVM(GeneralProblem):
     C : float
         The price of each pair's slack.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     groups : array-like, shape (n,), optional
         Any labels, such as queries. Only rows with the same label are compared.
 

@@ -42,6 +42,7 @@ class SVDD(GeneralProblem):
         In (0, 1]. At most this share of rows are outside, and at least this share are support
         vectors. From 1/n down, the ball holds every row.
     kernel : kernel or callable
+        Such as :class:`svmqp.RBF`, or a function from two sets of rows to their Gram block.
     sample_weight : array-like, shape (n,), optional
         A weight of 2 equals the row twice.
 

@@ -125,6 +125,14 @@ def test_a_dataframes_labels_stay_with_the_solution():
     assert "[age: 0.8, height: -0.4]" in str(solution)
 
 
+def test_a_general_solutions_w_has_the_columns_and_the_classes():
+    X = pd.DataFrame({"age": [-2, 2], "height": [-1, 1]})
+    sparse = svmqp.L1Primal(X, ["no", "yes"]).solve().named_w
+    assert sparse.to_dict() == pytest.approx({"age": 0.5, "height": 0})
+    joint = svmqp.CrammerSinger(X, ["no", "yes"]).solve().named_w
+    assert joint["yes"].to_dict() == pytest.approx({"age": 0.2, "height": 0.1})
+
+
 def test_the_table_of_a_regression():
     problem = svmqp.EpsilonSVR(
         [[0], [0], [0]], [1000, 1001, 1009], epsilon=2, sample_weight=[3, 1, 1]
