@@ -71,6 +71,10 @@ class Outputs:
         if self.model and isinstance(problem, GeneralProblem):
             message = f"A LIBSVM model cannot hold the solution of {type(problem).__name__}."
             raise InputError(f"{message} Use --save-answer.", argument="save_model")
+        if self.plot and isinstance(problem, GeneralProblem) and (d := problem.X.shape[1]) > 2:
+            message = f"--plot draws {type(problem).__name__} on two features, and there are {d}."
+            remedy = "Leave the others out with --drop, or solve another formulation"
+            raise InputError(f"{message} {remedy}.", argument="plot")
 
     def write(
         self,

@@ -143,6 +143,11 @@ def test_plot(run, name, start):
     assert Path(name).read_bytes().startswith(start)
 
 
+def test_a_plot_that_needs_two_features_names_the_option(run):
+    Path("wide").write_text("1 1:1 3:1\n-1 2:1\n")
+    assert "--drop" in run("solve wide --formulation l1-primal --plot a.png", 2)
+
+
 def test_the_demo_has_a_failed_audit_and_ends_with_a_declaration(run):
     audit, _, declared = run("demo").partition("EpsilonSVR")[2].partition("return minimize(")
     assert "FAIL SVC as KernelDual(569 rows" in audit
