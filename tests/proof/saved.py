@@ -81,19 +81,26 @@ def dense(entries, size):
     return np.array([number(entries.get(str(k), "0")) for k in range(size)])
 
 
-def features(function):
-    A = np.array([dense(row, function["columns"]) for row in function["rows"]])
+def rows_of(function):
+    return np.array([dense(row, function["columns"]) for row in function["rows"]])
+
+
+def gram(function):
+    A = rows_of(function)
     kernel = function["kernel"]
     gamma, coef0 = number(kernel["gamma"]), number(kernel["coef0"])
-    if kernel["name"] == "linear":
-        return A
-    K = {
+    return {
         "precomputed": lambda: A,
         "polynomial": lambda: (gamma * A @ A.T + coef0) ** kernel["degree"],
         "rbf": lambda: np.exp(-gamma * ((A[:, None] - A) ** 2).sum(axis=2)),
         "sigmoid": lambda: np.tanh(gamma * A @ A.T + coef0),
     }[kernel["name"]]()
-    values, vectors = np.linalg.eigh(K)
+
+
+def features(function):
+    if function["kernel"]["name"] == "linear":
+        return rows_of(function)
+    values, vectors = np.linalg.eigh(gram(function))
     return None if values[0] < -1e-9 else vectors * np.sqrt(np.maximum(values, 0))
 
 

@@ -4,12 +4,13 @@ import json
 import math
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from svmqp.analysis.proof import checker
-from tests.proof.saved import PROBLEMS, document_of, solved, text_of
+from tests.proof.saved import PROBLEMS, document_of, gram, solved, text_of
 
 #: What the other solver's objective and unknowns are good to.
 OBJECTIVE, UNKNOWNS = 1e-6, 1e-3
@@ -72,9 +73,19 @@ def outcome(document):
     return claims
 
 
+def assert_convex_where_it_counts(document):
+    """A kernel may be indefinite only on rows without weight, or where free offsets fix Σu."""
+    assert document["theorem"] != "optimum"
+    margins = checker.margins_of(checker.parse(json.dumps(document)).program)
+    rows = sorted({c.row for c in margins.constraints if c.price})
+    K = gram(document["program"]["functions"][0])[np.ix_(rows, rows)]
+    centring = np.eye(len(rows)) - (1 / len(rows) if margins.totals else 0)
+    assert np.linalg.eigvalsh(centring @ K @ centring)[0] > -1e-9
+
+
 def assert_true(document, claims):
     if (truth := solved(document["program"])) is None:
-        assert document["theorem"] != "optimum"  # only free offsets allow an indefinite kernel
+        assert_convex_where_it_counts(document)
         return
     value, z, ws = truth
     if document["theorem"] == "not separable":
@@ -113,6 +124,18 @@ def test_any_change_is_rejected_or_still_true(name, random):
                 break
         if (claims := outcome(document)) is not None:
             assert_true(document, claims)
+
+
+@pytest.mark.parametrize("name", ["not separable", "precomputed"])
+def test_every_change_to_the_data_is_rejected_or_still_true(name):
+    """Chance seldom finds the entries that make classes separable, or a matrix indefinite."""
+    document = document_of(name) | {"claims": {}}
+    for row in document["program"]["functions"][0]["rows"]:
+        for column, true in row.items():
+            for row[column] in ("-9", "9"):
+                if (claims := outcome(document)) is not None:
+                    assert_true(document, claims)
+            row[column] = true
 
 
 @given(st.sampled_from(list(PROBLEMS)), st.data())
