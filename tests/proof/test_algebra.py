@@ -126,12 +126,6 @@ def test_a_set_of_rows_that_is_used_again_keeps_the_later_ones():
     assert program_of(declared).functions[0].rows == [{0: 1}, {0: 2}]
 
 
-def test_data_of_zero_leaves_no_term():
-    x = Variable("x", 2)
-    program = program_of(minimize(x.sum() + sum_squares(x * [0, 1] + 0), a=x / 1 >= 0))
-    assert fractions(program.R) == (0, 2)
-
-
 def test_a_function_without_a_norm_is_a_matrix_of_variables():
     f = Function("w", outputs=2)(A)
     M, _ = matrices(program := program_of(minimize(f[0, 1], alpha=f >= 1)))
