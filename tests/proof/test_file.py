@@ -89,6 +89,7 @@ def test_printed_bounds_are_rounded_outward():
     assert checker._between(third, third) == f"from 0.{'3' * 25} to 0.{'3' * 24}4"
     longest = fmpq(10**24)
     assert checker._between(longest, longest) == f"exactly 1{'0' * 24}"
+    assert checker._between(10 * longest, 10 * longest).startswith("from ")
     assert checker._between(fmpq(-2, 3), fmpq(-1, 3)) == f"from -0.{'6' * 24}7 to -0.{'3' * 25}"
 
 
@@ -205,7 +206,7 @@ def test_a_file_too_large_for_memory(monkeypatch):
             "plain loss at prices about 0.333333 to 2, no intercept",
         ),
         (replace(PROBLEM, C=1 + 1e-9), "0 0", "prices about 1.00000, "),
-        (replace(PROBLEM, C=1 - 1e-9), "0 0", "prices about 1.00000, "),
+        (replace(PROBLEM, C=10 - 1e-9), "0 0", "prices about 10.0000, "),
         (svmqp.EpsilonSVR([[0]], [0]), "0 0", "of sign -1 on 1 row(s)"),
         (
             replace(PROBLEM, intercept="penalised", intercept_scaling=2),

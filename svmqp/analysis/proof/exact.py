@@ -46,4 +46,4 @@ def fractions(value: Any) -> Any:
     """A number or nested sequences of them, in Python's own fractions and tuples."""
     if isinstance(value, fmpq):
         return Fraction(int(value.p), int(value.q))
-    return tuple(map(fractions, value)) if isinstance(value, tuple | list | np.ndarray) else value
+    return tuple(map(fractions, value)) if isinstance(value, tuple | list) else value
