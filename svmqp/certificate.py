@@ -196,11 +196,12 @@ def certify(form: Form, answer: Answer, found: Measured, scales: Scales) -> Cert
     z, alpha, functions = answer.z, answer.alpha, found.functions
     room, cost = found.room.values / scales.room, found.reduced_cost.values / scales.reduced_cost
     inequality, signed = ~form.equal, form.nonneg
-    in_w = [_stationarity(f.normals) for x in functions for f in x.outputs if f.normals]
+    normals = [f.normals for x in functions for f in x.outputs if f.normals]
+    in_w = np.array([largest(_stationarity(w)) for w in normals])
     conditions = {
         "primal feasibility": _worst(_misses(form, room), _wrong_sign(z, signed)),
         "dual feasibility": _worst(np.minimum(cost[signed], 0.0), _wrong_sign(alpha, inequality)),
-        "stationarity": _worst(cost[~signed], *in_w),
+        "stationarity": _worst(cost[~signed], in_w),
         "complementary slackness": _worst(
             _both_positive(room, alpha, inequality), _both_positive(cost, z, signed)
         ),

@@ -32,7 +32,7 @@ def native_methods(lowered: Lowered, spaces: Sequence[Space]) -> list[Callable[[
     if sum(X.shape[1] * p.outputs for p, X in zip(form.parts, features, strict=True)) <= NARROW:
         return [newton]
     methods: list[Callable[[], Answer]] = []
-    if all(map(is_sparse, features)):
+    if len(features) == 1 and is_sparse(features[0]):
         methods.append(partial(by_descent, lowered, features))
     if suits_working_sets(lowered):
         methods.append(working_sets)

@@ -29,8 +29,9 @@ def by_newton(lowered: Lowered, features: Sequence[Matrix]) -> Answer:
 
 
 def by_descent(lowered: Lowered, features: Sequence[Matrix]) -> Answer:
-    none = _slacks(lowered, np.zeros(len(lowered.form.c), dtype=bool))
-    return _solved(lowered, features, none, descent.solve)
+    """It keeps a shared slack as a variable, unless that is free of charge."""
+    idle = _slacks(lowered, _is_shared(lowered) & (lowered.form.c == 0))
+    return _solved(lowered, features, idle, descent.solve)
 
 
 def _solved(
@@ -47,13 +48,14 @@ def _solved(
     A = Design([Lifted(part.S, X, part.outputs) for part, X in pairs], form.E[:, kept])
     prices = (X.T @ part.g.reshape(-1, part.outputs) for part, X in pairs)
     caps = form.c[shared.columns] / shared.coef
+    hi = np.where((caps == 0) @ shared.rows, 0.0, lowered.bounds.hi)
     problem = Tall(
         A,
         P=np.append(np.repeat([part.r for part in form.parts], A.widths), form.curvature[kept]),
         c=np.concatenate([*map(np.ravel, prices), form.c[kept]]),
         t=form.t,
         nonneg=np.append(np.zeros(sum(A.widths), dtype=bool), form.nonneg[kept]),
-        allowed=Multipliers(lowered.lo, lowered.bounds.hi, shared.rows, caps),
+        allowed=Multipliers(lowered.lo, hi, shared.rows, caps),
         softness=(squared.coef * gives) @ squared.rows,
     )
     x, (alpha, full) = solve(problem)
@@ -64,7 +66,7 @@ def _solved(
     z[squared.columns] = gives * (squared.rows @ alpha)
     z[lowered.slacks] += lowered.bounds.multipliers(alpha, room)
     worst = (shared.rows * np.maximum(-room, 0.0)).max(axis=1).toarray()
-    z[shared.columns] = full * worst / shared.coef
+    z[shared.columns] = (full | (caps == 0)) * worst / shared.coef
     return Answer(lowered.on_bounds(z, alpha), alpha, tuple(normals))
 
 

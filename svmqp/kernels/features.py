@@ -180,6 +180,8 @@ class LinearFeatures(Features):
 
     def widen(self, values: Floats) -> Floats:
         """One value for each column in use, spread over the caller's columns."""
+        if len(self.shift) == self.width:
+            return values[: self.width]
         wide = np.zeros(self.width)
         wide[self.columns] = values[: len(self.shift)]
         return wide

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import svmqp
 from svmqp.declared import methods
+from svmqp.solvers import working_set
 from svmqp.solvers.normal_equations import Stalled
 from svmqp.solvers.tall import newton
 from svmqp.solvers.tall.multipliers import Multipliers
@@ -95,6 +96,15 @@ def test_coordinate_descent_alone_solves_wide_sparse_rows(formulation, intercept
     settings = {"C": C, "intercept": intercept, "sample_weight": np.arange(120) % 3}
     expected = formulation(rows.toarray(), classes, **settings).solve()
     monkeypatch.setattr(newton, "solve", lambda _: pytest.fail("it fell back"))
+    monkeypatch.setattr(working_set, "solve", lambda _: pytest.fail("it fell back"))
     solution = formulation(rows, classes, **settings).solve()
     assert solution.route == "native"
     assert_allclose(solution.w, expected.w, atol=1e-9 * abs(expected.w).max())
+
+
+def test_coordinate_descent_takes_pairs_of_rows(monkeypatch):
+    rows, scores = sp.random_array((40, 2000), density=0.05, rng=0, format="csr"), np.arange(40) % 5
+    expected = svmqp.RankSVM(rows.toarray(), scores).solve()
+    monkeypatch.setattr(newton, "solve", lambda _: pytest.fail("it fell back"))
+    monkeypatch.setattr(working_set, "solve", lambda _: pytest.fail("it fell back"))
+    assert_allclose(svmqp.RankSVM(rows, scores).solve().w, expected.w, atol=1e-10)

@@ -1,14 +1,14 @@
-"""Dual coordinate descent to rounding level, for sparse and wide features such as text's.
+"""Dual coordinate descent to rounding level, for one function of sparse, wide rows such as text's.
 
-Such rows are nearly orthogonal, so it converges quickly (Hsieh et al., 2008). An unknown without
-curvature gets a proximal term, whose centre moves to its value after each sweep.
-The multipliers have bounds alone, so a slack that rows share is such an unknown.
+Such rows are nearly orthogonal, so it converges quickly (Hsieh et al., 2008). A variable without
+curvature gets a proximal term, whose centre moves to its value after each sweep. The multipliers
+have bounds alone, so a slack that rows share is such a variable.
 """
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp.core.arrays import Columns, Floats, Ints, csr_parts, largest
+from svmqp.core.arrays import Columns, Floats, Ints, csr_parts, largest, squared_norms
 from svmqp.core.jit import jit
 from svmqp.core.monitor import checkpoint
 from svmqp.solvers.normal_equations import Stalled
@@ -21,52 +21,61 @@ CONVERGED, ROUNDING = 1e-13, 1e-11
 SWEEPS, PATIENCE = 20, 15
 #: Multipliers that may leave 0 in one round, if fewer are not 0.
 ENTERING = 10_000
-#: The least share of the unit by which an unknown moves in a sweep, if its price goes unpaid.
+#: The least share of the unit by which a variable moves in a sweep, if its price goes unpaid.
 LEAST_MOVE = 0.02
 
 
 def solve(problem: Tall) -> tuple[Floats, Projected]:
     """The optimal x and α, as far as this method can tell."""
-    A, allowed, proximal = problem.A, problem.allowed, problem.P == 0
-    compliance, random = _compliances(problem), np.random.default_rng(0)
-    floor = np.where(problem.nonneg, 0.0, -np.inf)
-    alpha, centre = np.zeros(len(problem.t)), np.zeros(len(problem.c))
+    A, allowed, r, (width,) = problem.A, problem.allowed, problem.P[0], problem.A.widths
+    ((S, X, outputs),), random = A.functions, np.random.default_rng(0)
+    compliance, proximal = _compliances(problem, width), problem.P[width:] == 0
+    floor = np.where(problem.nonneg[width:], 0.0, -np.inf)
+    steps = _steps(problem, compliance)
+    state = np.array([0 * steps, allowed.lo, allowed.hi, problem.t, problem.softness, steps])
+    alpha, centre = state[0], np.zeros(len(floor))
+    matrices = (*csr_parts(S), *csr_parts(X), *csr_parts(A.E))
     lowest, idle = np.inf, 0
     while idle < PATIENCE:
-        unclipped = centre + compliance * (A.tdot(alpha) - problem.c)
-        x = np.maximum(unclipped, floor)
+        x = A.tdot(alpha) - problem.c
+        unclipped = centre + compliance * x[width:]
+        x[:width], x[width:] = x[:width] / r, np.maximum(unclipped, floor)
         room = problem.room(x, alpha)
         violation = np.maximum(-room * (alpha < allowed.hi), room * (alpha > allowed.lo)).clip(0)
-        worst = max(largest(violation), largest((x - centre)[proximal])) / problem.unit
+        worst = max(largest(violation), largest((x[width:] - centre)[proximal])) / problem.unit
         checkpoint("coordinate descent", worst)
         if worst <= CONVERGED or lowest / 2 < worst <= ROUNDING:
             return x, allowed.project(alpha)
         lowest, idle = (worst, 0) if worst < lowest / 2 else (lowest, idle + 1)
 
-        rows = _working_set(alpha, violation, random)
-        B = sp.csr_array(A.rows(rows))
-        steps = 1 / ((B * B) @ compliance + problem.softness[rows])
-        own = (alpha, allowed.lo, allowed.hi, problem.t, problem.softness)
-        state = np.array([*(values[rows] for values in own), steps])
-        unknowns, parts = np.column_stack([unclipped, floor, compliance]), csr_parts(B)
+        rows, w = _working_set(alpha, violation, random), x[:width].reshape(-1, outputs).T.copy()
+        z = np.array([unclipped, floor, compliance])
         for _ in range(SWEEPS):
             checkpoint()
-            _sweep(state, unknowns, *parts, random.permutation(len(rows)))
-            moved = np.maximum(unknowns[proximal, 0], floor[proximal]) - centre[proximal]
-            centre[proximal] += moved
-            unknowns[proximal, 0] += moved
-        alpha[rows] = state[0]
+            _sweep(state, w, r, z, *matrices, random.permutation(rows))
+            moved = proximal * (np.maximum(z[0], floor) - centre)
+            centre += moved
+            z[0] += moved
     raise Stalled("coordinate descent did not converge")
 
 
-def _compliances(problem: Tall) -> Floats:
-    """1/P; or what makes a row about as compliant through this unknown as through w."""
-    A = problem.A
-    counts = np.append(np.ones(sum(A.widths)), np.bincount(A.E.indices, minlength=A.E.shape[1]))
-    proximal = problem.compliance / (A.mean_squares * np.sqrt(counts.clip(1)))
-    prices = np.where(problem.c, np.abs(problem.c), np.inf)
-    proximal = np.maximum(proximal, LEAST_MOVE * problem.unit / np.sqrt(A.mean_squares) / prices)
-    return np.asarray(np.divide(1.0, problem.P, out=proximal, where=problem.P > 0))
+def _compliances(problem: Tall, width: int) -> Floats:
+    """1/P for each variable; or what makes a row about as compliant through it as through w."""
+    E, P, squares = problem.A.E, problem.P[width:], problem.A.mean_squares
+    counts, prices = np.bincount(E.indices, minlength=E.shape[1]), np.abs(problem.c[width:])
+    proximal = np.maximum(
+        problem.compliance / (squares * np.sqrt(counts.clip(1))),
+        LEAST_MOVE * problem.unit / np.sqrt(squares) / np.where(prices, prices, np.inf),
+    )
+    return np.asarray(np.divide(1.0, P, out=proximal, where=P > 0))
+
+
+def _steps(problem: Tall, compliance: Floats) -> Floats:
+    """1 over each multiplier's curvature, or a bound on that if it has one output at two rows."""
+    ((S, X, outputs),), E = problem.A.functions, problem.A.E
+    lengths = abs(S) @ sp.kron(np.sqrt(squared_norms(X))[:, None], sp.eye_array(outputs), "csr")
+    through_w = squared_norms(lengths) / problem.P[0]
+    return np.asarray(1 / (through_w + (E * E) @ compliance + problem.softness))
 
 
 def _working_set(alpha: Floats, violation: Floats, random: np.random.Generator) -> Ints:
@@ -77,19 +86,42 @@ def _working_set(alpha: Floats, violation: Floats, random: np.random.Generator) 
     return np.union1d(np.flatnonzero(alpha), wanting[np.argsort(-score)[:count]])
 
 
-@jit("Mout Mout V J I I", "contract", "reassoc")
+@jit("Mout Mout f Mout V J I V J I V J I I", "contract", "reassoc")
 def _sweep(
-    state: Floats, unknowns: Floats, data: Floats, columns: Columns, starts: Ints, order: Ints
+    state: Floats,
+    w: Floats,
+    r: float,
+    z: Floats,
+    S: Floats,
+    S_columns: Columns,
+    S_starts: Ints,
+    X: Floats,
+    X_columns: Columns,
+    X_starts: Ints,
+    E: Floats,
+    E_columns: Columns,
+    E_starts: Ints,
+    order: Ints,
 ) -> None:
-    """One step for each row. An unknown's value, floor and compliance lie side by side."""
+    """One step for each multiplier. w has a row for each output."""
     alpha, lo, hi, t, softness, steps = state[0], state[1], state[2], state[3], state[4], state[5]
+    unclipped, floor, compliance = z[0], z[1], z[2]
     for j in order:
-        first, end = np.uint64(starts[j]), np.uint64(starts[j + 1])
         room = softness[j] * alpha[j] - t[j]
-        for k in range(first, end):
-            room += data[k] * max(unknowns[columns[k], 0], unknowns[columns[k], 1])
+        for p in range(E_starts[j], E_starts[j + 1]):
+            room += E[p] * max(unclipped[E_columns[p]], floor[E_columns[p]])
+        for p in range(S_starts[j], S_starts[j + 1]):
+            i, own, value = S_columns[p] // len(w), w[S_columns[p] % len(w)], 0.0
+            for k in range(np.uint64(X_starts[i]), np.uint64(X_starts[i + 1])):
+                value += X[k] * own[X_columns[k]]
+            room += S[p] * value
         new = min(max(alpha[j] - steps[j] * room, lo[j]), hi[j])
         change, alpha[j] = new - alpha[j], new
-        if change != 0.0:
-            for k in range(first, end):
-                unknowns[columns[k], 0] += change * data[k] * unknowns[columns[k], 2]
+        if change == 0.0:
+            continue
+        for p in range(E_starts[j], E_starts[j + 1]):
+            unclipped[E_columns[p]] += change * E[p] * compliance[E_columns[p]]
+        for p in range(S_starts[j], S_starts[j + 1]):
+            i, own, pull = S_columns[p] // len(w), w[S_columns[p] % len(w)], change * S[p] / r
+            for k in range(np.uint64(X_starts[i]), np.uint64(X_starts[i + 1])):
+                own[X_columns[k]] += pull * X[k]

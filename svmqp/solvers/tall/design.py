@@ -27,7 +27,7 @@ class Lifted(NamedTuple):
     X: Matrix
     outputs: int
 
-    def rows(self, page: slice | Ints) -> Matrix:
+    def rows(self, page: slice) -> Matrix:
         S, X, outputs = self.S[page], self.X, self.outputs
         if outputs == 1:
             return S @ X
@@ -77,10 +77,10 @@ class Design:
 
     @cached_property
     def mean_squares(self) -> Floats:
-        """For each unknown, of its coefficients in E that are not 0; or 1."""
+        """For each entry of z, of its coefficients that are not 0; or 1."""
         counts = np.diff(self._by_columns.indptr)
-        means = np.where(counts, squared_norms(self._by_columns.T), 1.0) / np.maximum(counts, 1)
-        return np.append(np.ones(sum(self.widths)), means)
+        squares = np.where(counts, squared_norms(self._by_columns.T), 1.0)
+        return np.asarray(squares / np.maximum(counts, 1))
 
     def narrowed(self, chosen: Ints) -> Design:
         """In the chosen unknowns, which include all of each w."""
@@ -91,16 +91,13 @@ class Design:
         """LA."""
         return Design([f._replace(S=L @ f.S) for f in self.functions], L @ self.E)
 
-    def rows(self, chosen: slice | Ints) -> Matrix:
-        return _side_by_side([*(f.rows(chosen) for f in self.functions), self.E[chosen]])
-
     def gram(self) -> Floats:
         """AᵀA."""
         size = sum(self.widths) + self.E.shape[1]
         total = np.zeros((size, size))
         for page in chunks(self.E.shape[0], PAGE // size + 1):
             checkpoint()
-            rows = self.rows(page)
+            rows = _side_by_side([*(f.rows(page) for f in self.functions), self.E[page]])
             total += moments(rows, np.ones(rows.shape[0]), slice(0, rows.shape[0]))[0]
         return total
 

@@ -75,7 +75,7 @@ def _cleared(problem: Tall, x: Floats, at: Projected, unit: float) -> tuple[Floa
     reach = [np.repeat(dense(abs(X).max(axis=0)), outputs) for _, X, outputs in A.functions]
     effects = np.maximum(np.abs(x[:start]), np.abs(implied)) * np.concatenate([[], *reach])
     x[:start] = np.where(effects <= ROUNDING * unit, implied, x[:start])
-    x[(problem.P == 0) & (np.abs(x) * np.sqrt(A.mean_squares) <= CONVERGED * unit)] = 0.0
+    x[(problem.P == 0) & (np.abs(x) * np.sqrt(problem.mean_squares) <= CONVERGED * unit)] = 0.0
     return x, at._replace(alpha=alpha)
 
 
@@ -86,7 +86,7 @@ def _first_sigma(problem: Tall, unit: float) -> float:
     if A.functions:  # the multiplier that moves a typical row by one unit
         natural = unit / problem.compliance
     else:  # or that pays for a typical variable
-        natural = typical(problem.c / np.sqrt(A.mean_squares)) or 1.0
+        natural = typical(problem.c / np.sqrt(problem.mean_squares)) or 1.0
     return min(typical(caps[np.isfinite(caps)]) or np.inf, NATURAL_SIZES * natural) / unit
 
 
@@ -111,7 +111,7 @@ def _minimum(
         if np.isin(moving, settled).all():
             return x, at, damping
         # An unknown without curvature of its own gets a proximal term.
-        proximal = np.where(problem.P > 0, 0.0, damping * penalty.mean() * A.mean_squares)
+        proximal = np.where(problem.P > 0, 0.0, damping * penalty.mean() * problem.mean_squares)
         H, step = _hessian(problem, problem.P + proximal, penalty, face, moving), np.zeros(len(x))
         least = np.where(problem.nonneg, -x, -np.inf)[moving]
         step[moving], whole = newton_step(H, gradient[moving], least, FINE if same else ROUGH)
@@ -145,7 +145,7 @@ def _working_set(problem: Tall, x: Floats, gradient: Floats) -> Ints:
     """The unknowns that are not held at 0, and those that most want to leave it."""
     held = problem.nonneg & (x == 0)
     wanting = np.flatnonzero(held & (gradient < 0))
-    score = gradient[wanting] / np.sqrt(problem.A.mean_squares[wanting])
+    score = gradient[wanting] / np.sqrt(problem.mean_squares[wanting])
     count = max(ENTERING, np.count_nonzero(problem.nonneg & ~held))
     held[wanting[np.argsort(score)[:count]]] = False
     return np.flatnonzero(~held)

@@ -1,6 +1,9 @@
 """A linear program without its slack variables."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from svmqp.core.arrays import Bools, Floats, squared_norms, typical
 from svmqp.solvers.tall.design import Design
@@ -30,6 +33,11 @@ class Tall:
     def compliance(self) -> float:
         """How far a multiplier of 1 moves a typical row through the first w."""
         return typical(squared_norms(self.A.functions[0].X)) / float(self.P[0]) or 1.0
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        """The design's, after a 1 for each entry of w."""
+        return np.append(np.ones(sum(self.A.widths)), self.A.mean_squares)
 
     def room(self, x: Floats, alpha: Floats) -> Floats:
         """With the squared slack that α pays for, and no other."""
