@@ -15,6 +15,7 @@ from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.general import GeneralProblem
+from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import Linear
 
 BOOK = ("beta", "beta0", "margin")
@@ -76,7 +77,7 @@ def read_general(problem: GeneralProblem, given: Mapping[str, Any]) -> dict[str,
 
 
 def _require_one_form(problem: Problem, given: Mapping[str, Any]) -> None:
-    if len(problem.sides) != 2 and "alpha_star" in given:
+    if not isinstance(problem, Regressor) and "alpha_star" in given:
         message = "alpha_star is for regression, and goes with alpha."
         raise InputError(message, argument="alpha_star")
     for first, second in (("alpha", "dual_coef"), ("support", "support_vectors")):
@@ -89,7 +90,7 @@ def _require_one_form(problem: Problem, given: Mapping[str, Any]) -> None:
         if name in given and (others := [key for key in given if key not in form]):
             message = f"An answer with {name} has no {others[0]}. Audit each form by itself."
             raise InputError(message, argument=others[0])
-    if len(problem.sides) == 2 and "alpha" in given and "alpha_star" not in given:
+    if isinstance(problem, Regressor) and "alpha" in given and "alpha_star" not in given:
         message = "Regression needs alpha_star beside alpha, or else dual_coef = α − α*."
         raise InputError(message, argument="alpha_star")
     if not given.keys() - {"b"}:
@@ -111,7 +112,7 @@ def read_candidate(
     b: Any = None,
 ) -> Candidate:
     """From a multiplier for each row, from w, or from both."""
-    regression, n = len(problem.sides) == 2, problem.n
+    regression, n = isinstance(problem, Regressor), problem.n
     multipliers = None
     if alpha is not None:
         given = {"alpha": alpha, "alpha_star": alpha_star} if regression else {"alpha": alpha}

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from svmqp.auditing.units import Verdict
 from svmqp.core.arrays import Floats
 
+#: Starts the words of a cause that is an alternative to the one before it.
+OR_ELSE = "Or else: "
+
 
 @dataclass(frozen=True)
 class Cause:

@@ -49,7 +49,7 @@ def reference_of(problem: Problem, space: Space, optimum: Solution) -> Reference
     shortfall, height = standing.shortfall.max(axis=0), standing.height(space)
     if isinstance(problem, Regressor):
         # Equal targets have no spread, and their value says nothing of the accuracy wanted.
-        tube = getattr(optimum, "epsilon", 0.0)
+        tube = problem.tube(optimum)
         height = min(height, units.target_spread(problem.y[used]) or tube or 1.0)
 
     terms = kernel_terms(problem, space, u)

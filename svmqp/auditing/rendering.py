@@ -72,7 +72,8 @@ def as_text(report: Shown) -> str:
         for table in _tables(report)
         if table
     ]
-    blocks += ["\n".join(_wrapped(note) for note in report.notes)] * bool(report.notes)
+    if report.notes:
+        blocks.append("\n".join(_wrapped(note) for note in report.notes))
     blocks += [as_text(part) for part in _failed(report)[:SHOWN_PARTS]]
     return "\n\n".join(blocks)
 
@@ -102,8 +103,12 @@ def _failed(report: Shown) -> list[Shown]:
 def _summary(report: Shown) -> list[str]:
     if report.ok:
         return [f"The answer is optimal to within tol = {report.tol:g}."]
-    findings = [f"{' '.join(report.findings)} (tol = {report.tol:g})"] * bool(report.findings)
-    return findings + [f"Diagnosis: {report.diagnosis}"] * bool(report.diagnosis)
+    lines = []
+    if report.findings:
+        lines.append(f"{' '.join(report.findings)} (tol = {report.tol:g})")
+    if report.diagnosis:
+        lines.append(f"Diagnosis: {report.diagnosis}")
+    return lines
 
 
 def _tables(report: Shown) -> list[Table]:

@@ -7,7 +7,7 @@ import numpy as np
 from svmqp.auditing.evidence import Cause, Fault
 from svmqp.auditing.units import HEIGHTS, local_units, target_spread
 from svmqp.core import checks
-from svmqp.core.arrays import Floats, Ints, Matrix, dense, extent, is_sparse, largest
+from svmqp.core.arrays import Bools, Floats, Ints, Matrix, dense, extent, is_sparse, largest
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
@@ -52,19 +52,26 @@ def by_vectors(problem: Problem, vectors: Matrix, coef: Floats) -> Floats:
     list one twice. So rows with the same features and target share their sum, by weight.
     """
     of_rows, of_vectors = matched(problem.X, vectors)
-    size = problem.n + len(coef)
-    for by_sign in (True, False):  # opposite signs are merged only if they have to be
-        spare = np.bincount(of_rows, minlength=size) - np.bincount(of_vectors, minlength=size)
-        kinds = np.where(spare[of_vectors] < 0, by_sign & (coef > 0), 2 + np.arange(len(coef)))
-        _, first, copies = np.unique(
-            np.column_stack([of_vectors, kinds]), axis=0, return_index=True, return_inverse=True
-        )
-        coef, of_vectors = np.asarray(np.bincount(copies, coef), float), of_vectors[first]
+    # Opposite signs are merged only if they have to be.
+    of_vectors, coef = _merged_surplus(of_rows, of_vectors, coef, key=coef > 0)
+    of_vectors, coef = _merged_surplus(of_rows, of_vectors, coef, key=0)
     u = placed(problem, coef, of_rows, of_vectors, "support_vectors")
     equal = duplicate_groups(np.column_stack([of_rows, file_targets(problem)]).astype(float))
     weight = np.bincount(equal, problem.weights)[equal]
     shares = problem.weights / np.where(weight, weight, 1.0)
     return np.where(weight, np.bincount(equal, u)[equal] * shares, u)
+
+
+def _merged_surplus(
+    of_rows: Ints, of_vectors: Ints, coef: Floats, key: Bools | int
+) -> tuple[Ints, Floats]:
+    """In each group that has more vectors than rows, add up the vectors with the same key."""
+    vectors = np.bincount(of_vectors)
+    is_surplus = vectors[of_vectors] > np.bincount(of_rows, minlength=len(vectors))[of_vectors]
+    kept_apart = np.arange(len(coef))
+    keys = np.column_stack([of_vectors, np.where(is_surplus, key, kept_apart)])
+    _, first, copies = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return of_vectors[first], np.asarray(np.bincount(copies, coef), float)
 
 
 def rounding_faults(

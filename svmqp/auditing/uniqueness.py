@@ -6,6 +6,7 @@ from svmqp.auditing.conditions import caps
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import NotCertifiedError
 from svmqp.formulations.base import Problem
+from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import RBF, Linear, is_built_in
 from svmqp.solution import Solution
 
@@ -24,7 +25,7 @@ def alpha_is_unique(problem: Problem, optimum: Solution) -> bool | None:
     if len(margin) > FEW_ROWS and is_built_in(problem.kernel):
         groups = duplicate_groups(problem.X[margin])
         copies = np.bincount(groups)[groups] > 1
-        if (copies & free).any() and len(problem.sides) == 1:
+        if (copies & free).any() and not isinstance(problem, Regressor):
             return False  # a free row can trade with its copy
         if type(problem.kernel) is RBF and not copies.any():
             return True

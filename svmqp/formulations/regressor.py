@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, column_offsets, median, typical
 from svmqp.formulations.base import Problem
+from svmqp.solution import Solution
 
 
 class Regressor(Problem):
@@ -30,6 +31,10 @@ class Regressor(Problem):
 
     def label(self, f: Floats) -> NDArray[Any]:
         return f
+
+    def tube(self, solution: Solution) -> float:
+        """The tube's half-width ε, which is 0 for a quantile."""
+        return self.scalars(solution).get("epsilon", 0.0)
 
     def spread(self, reach: Callable[[], float]) -> float:
         """The targets' median distance from their centre, which no outlier can stretch.

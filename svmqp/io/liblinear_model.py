@@ -40,6 +40,11 @@ class LiblinearModel:
     w: Floats
     b: Floats
 
+    def joint_answer(self) -> dict[str, Floats]:
+        """w and b as ``CrammerSinger`` has them: a column for each class, in sorted order."""
+        order = np.argsort(self.labels)
+        return {"w": self.w[order].T, "b": self.b[order]}
+
 
 def read_liblinear_model(path: FilePath) -> LiblinearModel:
     """Read a model file. One for a problem that svmqp does not state is refused by name."""

@@ -9,6 +9,7 @@ from svmqp.core.arrays import Floats, largest
 from svmqp.core.errors import InputError
 from svmqp.declared import ProgramSolution
 from svmqp.formulations.nu_classification import NuClassification
+from svmqp.formulations.regressor import Regressor
 from svmqp.solution import Solution
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def compare(first: Solution, second: Solution) -> "pd.DataFrame":
 
 def _targets(solution: Solution) -> Floats:
     problem: Any = solution.problem
-    return np.asarray(problem.y if len(problem.sides) == 2 else problem.sides)
+    return np.asarray(problem.y if isinstance(problem, Regressor) else problem.sides)
 
 
 def _quantities(solution: Solution, per_row: bool) -> dict[str, Any]:
@@ -67,7 +68,7 @@ def _quantities(solution: Solution, per_row: bool) -> dict[str, Any]:
         "objective": solution.objective,
         "C": C,
         "budget": scale * solution.budget,
-        "margin": solution.margin if len(problem.sides) == 1 else None,
+        "margin": None if isinstance(problem, Regressor) else solution.margin,
         "epsilon": getattr(solution, "epsilon", None),
         "w": scale * solution.w if hasattr(solution, "w") else None,
         "b": scale * solution.b,

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from svmqp.core.errors import InputError
 from svmqp.formulations.joint import Joint
 from svmqp.formulations.stated import Stated
@@ -49,8 +47,7 @@ def _liblinear_options(problem: Stated) -> list[str]:
 def _read_liblinear(problem: Stated, path: Path) -> dict[str, Any]:
     model = read_liblinear_model(path)
     if isinstance(problem, Joint):
-        order = np.argsort(model.labels)
-        return {"w": model.w[order].T, "b": model.b[order]}
+        return model.joint_answer()
     sign = orientation(problem, model.labels)
     return {"w": sign * model.w[0], "b": sign * model.b[0]}
 

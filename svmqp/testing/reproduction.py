@@ -16,8 +16,8 @@ def reproduction(
     rows, by_name = result.case.problem.n, _by_name(result.case)
     result = smallest(fit, result, tol) if shrink and not by_name else result
     problem, name = result.case.problem, result.case.name
-    shrunk = f", shrunk from {rows} rows to {problem.n}" * (problem.n < rows)
-    setup = [f"fit = svmqp.testing.{fit!r}"] * isinstance(fit, Command)
+    shrunk = f", shrunk from {rows} rows to {problem.n}" if problem.n < rows else ""
+    setup = [f"fit = svmqp.testing.{fit!r}"] if isinstance(fit, Command) else []
     option = "" if tol is None else f", tol={tol!r}"
     check = f"svmqp.testing.check_solver(fit, cases=problem{option}, shrink=False)"
     code = "\n".join([by_name or to_code(problem), *setup, check])

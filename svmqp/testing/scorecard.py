@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from svmqp.auditing.evidence import OR_ELSE
 from svmqp.core.printing import printable
 from svmqp.io.exchange import to_json
 from svmqp.io.files import FilePath, write_atomically
@@ -51,7 +52,7 @@ class Scorecard:
                 if example.report is None:
                     return f"{lead} end in the same way. {example}"
                 words = next(c.words for c in example.report.explanations if c.name == cause)
-                words = words.removeprefix("Or else: ")
+                words = words.removeprefix(OR_ELSE)
                 return f"{lead} have one diagnosis, {cause}. In {example.case.name}: {words}"
         return None
 
@@ -86,8 +87,9 @@ class Scorecard:
         shown = [outcome for outcome, count in self.counts.items() if count or outcome == "pass"]
         rows = [["", "cases", *shown]]
         for name, members in groups.items():
-            counts = _count(members)
-            rows += [[name, str(len(members)), *(str(counts[o]) for o in shown)]] * bool(members)
+            if members:
+                counts = _count(members)
+                rows.append([name, str(len(members)), *(str(counts[o]) for o in shown)])
         width = max(map(len, groups))
         return "\n".join(
             "  ".join(
@@ -100,7 +102,7 @@ class Scorecard:
         """The verdict and the counts, in one line."""
         parts = [f"{count} {outcome}" for outcome, count in self.counts.items() if count]
         expected = sum(result.failed and result.expected is not None for result in self.results)
-        note = f" ({expected} of the failures expected)" * bool(expected)
+        note = f" ({expected} of the failures expected)" if expected else ""
         if self.baseline is not None:
             note += f"; {len(self.failures) or 'none'} worse than the baseline"
         return f"{self.verdict.upper()}: of {len(self.results)} cases, {', '.join(parts)}{note}."
@@ -108,11 +110,13 @@ class Scorecard:
     @printable
     def __str__(self) -> str:
         listed = [textwrap.shorten(str(result), 160) for result in self.failures[:LISTED]]
-        listed += [f"... and {len(self.failures) - LISTED} more"] * (len(self.failures) > LISTED)
+        if len(self.failures) > LISTED:
+            listed.append(f"... and {len(self.failures) - LISTED} more")
         stale = [
             r.case.name for r in self.results if r.outcome == "pass" and r.expected is not None
         ]
-        listed += [f"Expected to fail, but passed: {', '.join(stale)}"] * bool(stale)
+        if stale:
+            listed.append(f"Expected to fail, but passed: {', '.join(stale)}")
         changes = None if self.baseline is None else comparison(self.results, self.baseline)
         parts = [self.table(), "\n".join(listed), self.common_cause, changes, self.summary()]
         return "\n\n".join(filter(None, parts))

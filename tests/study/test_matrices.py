@@ -58,6 +58,15 @@ def disguised(program, places, seed):
     return (7 * T.T @ qp.P @ T, 7 * qp.q @ T, G, h, A, b), readers
 
 
+@pytest.mark.parametrize(
+    ("bound", "words"),
+    [(C / n, ", which is C/n,"), (1 / (n * C), ", which is 1/(nC),"), (0.37, " is 0.37, where")],
+)
+def test_a_bound_is_named_by_the_audits_conventions_for_C(bound, words):
+    problem, program, places = wrong_dual(h=np.r_[0 * ones, bound * ones])
+    assert words in svmqp.verify(problem, program, **places).diagnosis
+
+
 @pytest.mark.parametrize("mistake", STUDENTS)
 def test_a_students_mistake_is_named_and_nothing_else_is(mistake):
     true, (problem, program, places) = STUDENTS[mistake]

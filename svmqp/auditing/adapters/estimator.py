@@ -96,20 +96,14 @@ def audit_estimator(
 def _read(fitted: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> tuple[str, Reading]:
     """The name of the model that holds the coefficients, and its reading."""
     model, X = _last_step(fitted, X)
-    name, known = type(model).__name__, (*ADAPTERS, *multiclass.WRAPPERS)
-    kind = next((base.__name__ for base in type(model).__mro__ if base.__name__ in known), None)
-    if kind is None:
-        raise InputError(
-            f"{name} cannot be audited. The models that can are {', '.join(known)}, alone or "
-            "at the end of a Pipeline. For another solver's answer, use svmqp.audit.",
-            argument="fitted",
-            value=name,
-        )
-    if not hasattr(model, result := "intercept_" if kind in ADAPTERS else "estimators_"):
+    name, kind = type(model).__name__, _kind(model)
+    is_wrapper = kind in multiclass.WRAPPERS
+    result = "estimators_" if is_wrapper else "intercept_"
+    if not hasattr(model, result):
         raise InputError(f"This {name} is not fitted: it has no {result}.", argument="fitted")
     if y is None and kind != "OneClassSVM":
         raise InputError(f"y is needed: pass the one that the {name} was fitted on.", argument="y")
-    any_rows = kind not in ADAPTERS or callable(getattr(model, "kernel", None))
+    any_rows = is_wrapper or callable(getattr(model, "kernel", None))
     n = (checks.objects(X) if any_rows else checks.matrix(X)).shape[0]
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n, sample_weight)
@@ -119,11 +113,25 @@ def _read(fitted: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> tuple[
         return _read(estimator, own.X, own.y, own.sample_weight, tol)[1]
 
     with naming_absent_attributes(model):
-        if kind not in ADAPTERS:
+        if is_wrapper:
             return name, multiclass.read(model, kind, data, inner)
         require_outputs(model, kind)
         reading = ADAPTERS[kind](model, kind, without_absent_classes(model, data), tol)
     return name, replace(reading, subproblems=_guarded(model, reading.subproblems))
+
+
+def _kind(model: Any) -> str:
+    """The name of its nearest class that can be read."""
+    name, known = type(model).__name__, (*ADAPTERS, *multiclass.WRAPPERS)
+    for base in type(model).__mro__:
+        if base.__name__ in known:
+            return base.__name__
+    raise InputError(
+        f"{name} cannot be audited. The models that can are {', '.join(known)}, alone or "
+        "at the end of a Pipeline. For another solver's answer, use svmqp.audit.",
+        argument="fitted",
+        value=name,
+    )
 
 
 def _guarded(model: Any, subproblems: Iterable[Subproblem]) -> Iterator[Subproblem]:

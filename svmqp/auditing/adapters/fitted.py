@@ -61,8 +61,12 @@ def naming_absent_attributes(model: Any) -> Iterator[None]:
 
 def require_outputs(model: Any, kind: str) -> None:
     """Without these, a classifier would be read as a regressor."""
-    names = ["classes_", "decision_function"] if kind.endswith(("SVC", "Classifier")) else []
-    for name in ["decision_function"] if kind == "OneClassSVM" else names:
+    needed = []
+    if kind.endswith(("SVC", "Classifier")):
+        needed = ["classes_", "decision_function"]
+    elif kind == "OneClassSVM":
+        needed = ["decision_function"]
+    for name in needed:
         if not hasattr(model, name):
             raise _lacking(model, name)
 

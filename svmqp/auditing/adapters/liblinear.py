@@ -1,6 +1,7 @@
 """Audit a model file of ``liblinear-train``. Each class is against the rest, but for ``-s 4``."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,17 +62,17 @@ def _stored(model: LiblinearModel, given: dict[str, Any]) -> dict[str, Any]:
 def _subproblems(
     model: LiblinearModel, X: Matrix, y: Any, settings: dict[str, Any]
 ) -> Iterator[Subproblem]:
-    w = _matched_width(model.w, X)
+    model = replace(model, w=_matched_width(model.w, X))
+    w, b = model.w, model.b
     if model.labels:
         y = model_classes(model.labels, y, X.shape[0])
     if settings["formulation"] == "CrammerSinger":
-        order = np.argsort(model.labels)
-        yield Subproblem(build_problem(X, y, settings), {"w": w[order].T, "b": model.b[order]})
+        yield Subproblem(build_problem(X, y, settings), model.joint_answer())
         return
     if len(w) == 1:
         problem = build_problem(X, y, settings)
         sign = orientation(problem, model.labels)
-        yield Subproblem(problem, {"w": sign * w[0], "b": sign * model.b[0]})
+        yield Subproblem(problem, {"w": sign * w[0], "b": sign * b[0]})
         return
     weights = class_weights(y, settings.pop("class_weight", None) or {})
     for i in np.argsort(model.labels):
@@ -79,7 +80,7 @@ def _subproblems(
         own = np.where(positive, weights, 1.0)  # LIBLINEAR leaves "the rest" unweighted
         weighted = {"sample_weight": own} if (own != 1).any() else {}
         problem = build_problem(X, np.where(positive, 1, -1), settings | weighted)
-        yield Subproblem(problem, {"w": w[i], "b": model.b[i]}, f"{model.labels[i]} vs the rest")
+        yield Subproblem(problem, {"w": w[i], "b": b[i]}, f"{model.labels[i]} vs the rest")
 
 
 def _matched_width(w: Floats, X: Matrix) -> Floats:

@@ -139,8 +139,6 @@ def _lead(scores: Floats) -> Floats:
 
 
 def take(X: Any, rows: Ints) -> Any:
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return (X.tocsr() if is_sparse(X) else X)[rows]
+    from sklearn.utils import _safe_indexing  # documented, despite its name
+
+    return _safe_indexing(X.tocsr() if is_sparse(X) else X, rows)

@@ -114,7 +114,7 @@ def _subproblems(
     for k, pair in enumerate(pairs):
         u = np.zeros(data.n)
         u[support] = coef[:, k]
-        stopped = f"It stopped early, at max_iter = {limit}." * bool(0 <= limit <= iterations[k])
+        stopped = f"It stopped early, at max_iter = {limit}." if 0 <= limit <= iterations[k] else ""
         if classes is None or len(pairs) == 1:
             target = () if kind == "OneClassSVM" else (data.y,)
             problem = formulation(X, *target, sample_weight=unless_uniform(weights), **settings)

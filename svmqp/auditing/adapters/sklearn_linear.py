@@ -96,4 +96,5 @@ def read_linear(
             name = f"{model.classes_[k]} vs rest"
             yield Subproblem(problem, {"w": W[k], "b": b[k]}, name, stopped=stopped)
 
-    return Reading(subproblems(), faults, [ONE_SIDED] * bool(len(W) > 1 and (factors != 1).any()))
+    notes = [ONE_SIDED] if len(W) > 1 and (factors != 1).any() else []
+    return Reading(subproblems(), faults, notes)

@@ -1,6 +1,7 @@
 """Try each kind of mistake, and fall back on what can be said of the answer alone."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.diagnosis import intercepts, neighbours, precision, signs
 from svmqp.auditing.diagnosis.case import Case, Lead, OutOfTime
-from svmqp.auditing.evidence import Cause
+from svmqp.auditing.evidence import OR_ELSE, Cause
 from svmqp.auditing.figures import own_measures
 from svmqp.auditing.measuring import KKT, Measurement
 from svmqp.auditing.reference import Reference
@@ -16,17 +17,17 @@ from svmqp.auditing.report import Report
 from svmqp.core.threads import serial_blas
 from svmqp.formulations.regressor import Regressor
 
-#: The cheap and exact tests come first, and settle it if they leave no more than rounding. Each
-#: later stage is likelier to fit by chance, and runs only if no named cause explains the answer.
-STAGES = (
-    (signs.leads, intercepts.leads),
-    (neighbours.conventions, precision.rounded_kernel, precision.cut_multipliers),
-    (neighbours.pairs,),
-    (neighbours.fitted, signs.scaled),
-)
 #: A second cause is told if it leaves at most this many times the first one's residual, or if
 #: it leaves no more than rounding.
 RIVAL, EXACT = 3.0, 1e-7
+#: Each stage's searches, and the most that a named cause may leave for the inquiry to end there.
+#: The cheap and exact tests come first, and each later stage is likelier to fit by chance.
+STAGES = (
+    ((signs.leads, intercepts.leads), EXACT),
+    ((neighbours.conventions, precision.rounded_kernel, precision.cut_multipliers), np.inf),
+    ((neighbours.pairs,), np.inf),
+    ((neighbours.fitted, signs.scaled), np.inf),
+)
 #: The absolute KKT violation at which LIBSVM, and most solvers after it, stop by default.
 USUAL_STOP = 1e-3
 FITTED = "That number was fitted to the answer, so it may be a coincidence."
@@ -45,18 +46,26 @@ def diagnosed(
             only_b = case.only_b_is_off
             # α = 0 is the optimum of many problems, and is no evidence if the solver never moved.
             unmoved = candidate.alpha is not None and not candidate.alpha.any() and not only_b
-            for stage in () if unmoved and _violation(case) <= USUAL_STOP else STAGES:
-                for search in stage:
-                    leads += search(case)
-                named = [lead.residual for lead in leads if not (lead.fitted or lead.partial)]
-                if named and (stage is not STAGES[0] or min(named) <= EXACT):
-                    break
+            if not (unmoved and _violation(case) <= USUAL_STOP):
+                leads.extend(_leads(case))  # keeps what was found if the time runs out
         except OutOfTime:
             if not leads and not only_b:
                 words = f"The diagnosis was cut short after {seconds:.3g} s: raise time_limit."
                 return replace(report, explanations=(Cause("unknown", words),))
         causes = _likeliest(leads) or ((WRONG_B,) if only_b else _unexplained(case))
     return replace(report, explanations=causes)
+
+
+def _leads(case: Case) -> Iterator[Lead]:
+    named = []
+    for searches, enough in STAGES:
+        for search in searches:
+            for lead in search(case):
+                yield lead
+                if not (lead.fitted or lead.partial):
+                    named.append(lead.residual)
+        if named and min(named) <= enough:
+            return
 
 
 def _likeliest(leads: list[Lead]) -> tuple[Cause, ...]:
@@ -70,13 +79,20 @@ def _likeliest(leads: list[Lead]) -> tuple[Cause, ...]:
     causes: dict[tuple[str, ...], list[Cause]] = {}
     for lead in ranked:
         if lead.residual <= max(RIVAL * ranked[0].residual, EXACT):
-            names, words = [c.name for c in lead.causes], [c.words for c in lead.causes]
-            if lead.fitted:
-                words[0] = f"Possibly {words[0][0].lower()}{words[0][1:]}"
-                words[-1] += f" {FITTED}"
-            words[0] = f"Or else: {words[0]}" if causes else words[0]
-            causes.setdefault(tuple(names), list(map(Cause, names, words, strict=True)))
+            names = tuple(cause.name for cause in lead.causes)
+            causes.setdefault(names, _worded(lead, is_rival=bool(causes)))
     return tuple(cause for group in causes.values() for cause in group)
+
+
+def _worded(lead: Lead, is_rival: bool) -> list[Cause]:
+    """Its causes, in words that say how sure they are."""
+    words = [cause.words for cause in lead.causes]
+    if lead.fitted:
+        words[0] = f"Possibly {words[0][0].lower()}{words[0][1:]}"
+        words[-1] += f" {FITTED}"
+    if is_rival:
+        words[0] = OR_ELSE + words[0]
+    return [replace(cause, words=text) for cause, text in zip(lead.causes, words, strict=True)]
 
 
 def _unexplained(case: Case) -> tuple[Cause, ...]:

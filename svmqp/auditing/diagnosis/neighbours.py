@@ -51,16 +51,23 @@ def fitted(case: Case) -> Iterator[Lead]:
         yield from _tried(case, problem, settings.any_nu(problem, fitting.nu(case, problem)))
     if hasattr(problem, "C") and (C := fitting.penalty(case, problem)):
         yield from _tried(case, problem, settings.any_penalty(problem, C))
-    if not isinstance(problem, SoftMargin | EpsilonSVR):
-        return
-    # LIBLINEAR has both a scaled intercept and, by default, the squared loss.
-    for loss in ([], *([suspicion] for suspicion in settings.other_losses(problem))):
-        neighbour = _changed(problem, loss[0].changes) if loss else problem
-        if (bias := fitting.scaling(case, neighbour)) and (
-            leads := _tried(case, problem, *loss, settings.penalised(bias, fitted=True))
-        ):
-            yield from leads
-            return
+    if isinstance(problem, SoftMargin | EpsilonSVR):
+        yield from _scaled_intercept(case, problem)
+
+
+def _scaled_intercept(case: Case, problem: Any) -> list[Lead]:
+    """LIBLINEAR has both a scaled intercept and, by default, the squared loss."""
+
+    def leads_with(neighbour: Any, *others: Suspicion) -> list[Lead]:
+        bias = fitting.scaling(case, neighbour)
+        return _tried(case, problem, *others, settings.penalised(bias, fitted=True)) if bias else []
+
+    if leads := leads_with(problem):
+        return leads
+    for loss in settings.other_losses(problem):
+        if leads := leads_with(_changed(problem, loss.changes), loss):
+            return leads
+    return []
 
 
 def _penalised(case: Case) -> Any:

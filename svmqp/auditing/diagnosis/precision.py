@@ -10,7 +10,7 @@ from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.comparison import centre_of
 from svmqp.auditing.conditions import caps
 from svmqp.auditing.diagnosis.case import EXPLAINED_IF_FITTED, Case, Lead
-from svmqp.auditing.evidence import Cause
+from svmqp.auditing.evidence import OR_ELSE, Cause
 from svmqp.auditing.measuring import KKT, measure_alone
 from svmqp.auditing.scales import in_own_scale
 from svmqp.auditing.sums import kernel_values, spread_over
@@ -117,7 +117,7 @@ def all_cut(case: Case) -> tuple[Cause, ...]:
     alpha, most = case.found.candidate.alpha, largest(case.optimum.point.alpha)
     if alpha is None or alpha.any() or most > LARGEST_THRESHOLD:
         return ()
-    words = f"Or else: a threshold cut every multiplier, as none of them exceeds {most:.2g}."
+    words = f"{OR_ELSE}a threshold cut every multiplier, as none of them exceeds {most:.2g}."
     return (Cause("alpha_cut", words),)
 
 

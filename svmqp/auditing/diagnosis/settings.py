@@ -26,19 +26,24 @@ class Suspicion:
     fitted: bool = False
 
 
-def usual_penalties(problem: Any) -> Iterator[Suspicion]:
+def conventions_for_C(problem: Any) -> list[tuple[str, float, str]]:
+    """What is apt to stand in C's place: its formula, its value, and how that comes about."""
     C, n, total = problem.C, problem.n, float(problem.weights.sum())
-    conventions = {
-        "C/n, as if the loss were a mean and not a sum": C / n,
-        "C·n, as if the loss were a mean and C its weight": C * n,
-        "C/2, as if the objective had ‖w‖² in place of ½‖w‖²": C / 2,
-        "2C, as if the objective's ‖w‖² were halved twice": C * 2,
-        "1/C, as if C multiplied ‖w‖²": 1 / C,
-        "1/(nC), as if C were the λ of λ/2·‖w‖² + mean loss": 1 / (n * C),
-        "C over the total weight, as if the loss were a weighted mean": C / total,
-        "C over the mean weight, as if the weights were normalised": C * n / total,
-    }
-    for words, value in _distinct(conventions, C).items():
+    return [
+        ("C/n", C / n, "the loss were a mean and not a sum"),
+        ("C·n", C * n, "the loss were a mean and C its weight"),
+        ("C/2", C / 2, "the objective had ‖w‖² in place of ½‖w‖²"),
+        ("2C", C * 2, "the objective's ‖w‖² were halved twice"),
+        ("1/C", 1 / C, "C multiplied ‖w‖²"),
+        ("1/(nC)", 1 / (n * C), "C were the λ of λ/2·‖w‖² + mean loss"),
+        ("C over the total weight", C / total, "the loss were a weighted mean"),
+        ("C over the mean weight", C * n / total, "the weights were normalised"),
+    ]
+
+
+def usual_penalties(problem: Any) -> Iterator[Suspicion]:
+    conventions = {f"{name}, as if {why}": C for name, C, why in conventions_for_C(problem)}
+    for words, value in _distinct(conventions, problem.C).items():
         yield Suspicion("C_scale", f"for C = {value:.6g}. That is {words}.", {"C": value})
 
 

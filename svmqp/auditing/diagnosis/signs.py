@@ -9,11 +9,12 @@ import numpy as np
 from svmqp.auditing.candidate import Candidate
 from svmqp.auditing.diagnosis.case import Case, Lead
 from svmqp.core.arrays import norm
+from svmqp.formulations.regressor import Regressor
 
 
 def leads(case: Case) -> Iterator[Lead]:
     given, problem = case.candidate, case.problem
-    regression = len(problem.sides) == 2
+    regression = isinstance(problem, Regressor)
     if given.b:
         words = (
             "b has the wrong sign: with −b, the answer passes. Here f = w·φ(x) + b, whereas "

@@ -33,7 +33,7 @@ class Solved:
 
 
 @dataclass(frozen=True)
-class Written:
+class UserProgram:
     """A program as its author wrote it."""
 
     #: It raises the errors of ``QP.solve``.
@@ -44,7 +44,9 @@ class Written:
     readers: Mapping[str, Callable[[Floats], Any]]
 
 
-def read_program(program: Any, places: Mapping[str, Any], names: Sequence[str] = PARTS) -> Written:
+def read_program(
+    program: Any, places: Mapping[str, Any], names: Sequence[str] = PARTS
+) -> UserProgram:
     """By default, the ``places`` are the program's variables that have one of the ``names``."""
     if type(program).__module__.startswith("cvxpy"):
         return _from_model(program, _or_by_name(places, names, getattr(program, "var_dict", {})))
@@ -57,7 +59,7 @@ def read_program(program: Any, places: Mapping[str, Any], names: Sequence[str] =
         best = qp.solve()
         return Solved({part: read(best.x) for part, read in readers.items()}, best.objective)
 
-    return Written(solve, qp, readers)
+    return UserProgram(solve, qp, readers)
 
 
 def _or_by_name(places: Mapping[str, Any], names: Sequence[str], named: Any) -> Mapping[str, Any]:
@@ -108,7 +110,7 @@ def _from_matrices(program: Any) -> QP:
     return QP.from_matrices(qp.P, qp.q, sp.vstack(rows), np.concatenate(sides), qp.A, qp.b)
 
 
-def _from_model(given: Any, places: Mapping[str, Any]) -> Written:
+def _from_model(given: Any, places: Mapping[str, Any]) -> UserProgram:
     import cvxpy as cp
 
     if not isinstance(given, cp.Problem) or not given.is_dcp() or given.is_mixed_integer():
@@ -128,9 +130,9 @@ def _from_model(given: Any, places: Mapping[str, Any]) -> Written:
         return Solved({part: read() for part, read in readers.items()}, value, given.is_qp())
 
     if reduced is None:
-        return Written(solve, None, {})
+        return UserProgram(solve, None, {})
     columns = {part: _columns(place, given, reduced.qp) for part, place in places.items()}
-    return Written(solve, reduced.qp, columns)
+    return UserProgram(solve, reduced.qp, columns)
 
 
 def _columns(place: Any, model: Any, qp: QuadraticProgram) -> Callable[[Floats], Any]:

@@ -14,7 +14,7 @@ from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem
 from svmqp.solution import Solution
 from svmqp.study.verification.matrices import differences
-from svmqp.study.verification.program import PARTS, Solved, Written, read_program
+from svmqp.study.verification.program import PARTS, Solved, UserProgram, read_program
 
 DEFAULT_TOL = 1e-4
 #: An answer without a certificate is blamed on the program only if it misses by this share too.
@@ -95,7 +95,7 @@ def names_in(problem: Meant, optimum: Solution | ProgramSolution) -> Sequence[st
 def judge(
     problem: Meant,
     optimum: Solution | ProgramSolution,
-    program: Written,
+    program: UserProgram,
     tol: float,
     diagnose: bool = True,
 ) -> Report:
@@ -114,7 +114,7 @@ def judge(
 
 
 def _verdict(
-    problem: Meant, optimum: Solution | ProgramSolution, program: Written, tol: float
+    problem: Meant, optimum: Solution | ProgramSolution, program: UserProgram, tol: float
 ) -> tuple[Report, Solved | None]:
     """The report without a diagnosis, and the program's answer if it has one."""
     blank = Report("fail", problem.describe(), tol)

@@ -11,6 +11,7 @@ from svmqp.core.qp import QuadraticProgram
 from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.formulations.penalized_primal import SoftMargin
+from svmqp.formulations.regressor import Regressor
 from svmqp.study.verification.matrices import dual, primal
 from svmqp.study.verification.matrices.layout import (
     Place,
@@ -67,7 +68,7 @@ def _as_dual(problem: Any, qp: QuadraticProgram, alpha: list[Place]) -> Iterable
     if not layout or len(layout.q) != problem.sides.size:
         return ()
     causes = list(dual.differences(problem, layout))
-    if causes and len(problem.sides) == 1:
+    if causes and not isinstance(problem, Regressor):
         signed = arranged(qp, [Place(alpha[0].columns, alpha[0].scale * problem.sides[0])])
         if signed and not list(dual.differences(problem, signed)):
             return [SIGNED]

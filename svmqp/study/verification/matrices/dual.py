@@ -10,6 +10,7 @@ from svmqp.auditing.diagnosis.settings import other_kernels
 from svmqp.auditing.evidence import Cause
 from svmqp.core.arrays import Floats, dense, largest
 from svmqp.core.errors import InputError
+from svmqp.formulations.regressor import Regressor
 from svmqp.kernels.functions import RBF, Polynomial
 from svmqp.study.verification.matrices.layout import (
     SAME,
@@ -31,7 +32,8 @@ def differences(problem: Any, qp: Layout) -> Iterator[Cause]:
     single = np.count_nonzero(qp.G, axis=1) == 1
     balance = list(_equality(problem, qp, qp.G[~single], qp.h[~single]))
     # Where yᵀα = 0 holds, what lies along y does not count. Centring X changes only that.
-    along = signs / np.sqrt(len(signs)) * (problem.intercept == "free" and not balance)
+    is_balanced = problem.intercept == "free" and not balance
+    along = signs / np.sqrt(len(signs)) if is_balanced else np.zeros(len(signs))
     of_P, in_P = _quadratic(problem, qp.P, dense(ours.P), along)
     of_q, in_q = _linear(problem, qp.q, along)
     yield from (*in_P, *in_q)
@@ -72,7 +74,7 @@ def _other_quadratics(problem: Any, ours: Floats) -> Iterator[tuple[Cause, Float
     signs, soft = np.outer(problem.sides, problem.sides), np.diag(problem.margins.softness.ravel())
     K, copies = (ours - soft) * signs, (len(problem.sides),) * 2
     lacks = "yyᵀ: its entries must be yᵢyⱼ k(xᵢ, xⱼ)"
-    if len(problem.sides) == 2:
+    if isinstance(problem, Regressor):
         lacks = "its signs: it must be K and −K above −K and K"
     yield Cause("P_labels", f"P lacks {lacks}."), K + soft
     for cause, labels in other_labels(problem).items():
@@ -95,7 +97,7 @@ def _other_quadratics(problem: Any, ours: Floats) -> Iterator[tuple[Cause, Float
 
 def _linear(problem: Any, q: Floats, along: Floats) -> Match:
     """Ours is −1 for classes, and ε − y above ε + y in regression."""
-    regression, tube = len(problem.sides) == 2, 0.0
+    regression, tube = isinstance(problem, Regressor), 0.0
     ours = -(problem.sides * problem.y).ravel() if regression else -np.ones(len(q))
     if regression:
         tube = float(q.mean())
@@ -146,13 +148,13 @@ def _box(problem: Any, low: Floats, high: Floats) -> Iterator[Cause]:
         k = np.argmax(np.abs(high - caps))
         yield Cause("bounds_differ", f"α[{k}] has the bound {high[k]:.6g}, and not {caps[k]:.6g}.")
     elif not same(c, 1.0):
-        yield other_C(c, problem.C, problem.n, "The bound on α")
+        yield other_C(problem, c, "The bound on α")
 
 
 def _equality(problem: Any, qp: Layout, G: Floats, h: Floats) -> Iterator[Cause]:
     """``G`` and ``h`` are the inequalities that are not bounds. Two may make an equality."""
     signs = problem.sides.ravel()
-    name = "Σ(α − α*)" if len(problem.sides) == 2 else "Σyᵢαᵢ"
+    name = "Σ(α − α*)" if isinstance(problem, Regressor) else "Σyᵢαᵢ"
     sides = [b / c for a, b in zip(qp.A, qp.b, strict=True) if (c := factor(a, signs))]
     limits = {c > 0: b / c for g, b in zip(G, h, strict=True) if (c := factor(g, signs))}
     sides += [limits[True]] if len(limits) == 2 and limits[True] == limits[False] else []

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 
+from svmqp.auditing.diagnosis.settings import conventions_for_C
 from svmqp.auditing.evidence import Cause
 from svmqp.core.arrays import Floats, Ints, dense, largest
 from svmqp.core.qp import QuadraticProgram
+from svmqp.formulations.regressor import Regressor
 
 #: Entries agree to this share of the largest. That allows for float32, or a ridge of 1e-8.
 SAME = 1e-6
@@ -119,16 +121,17 @@ def times(c: float) -> str:
     return next((words for x, words in FACTORS.items() if same(c, x)), f"{c:.4g} times")
 
 
-def other_C(c: float, C: float, n: int, what: str) -> Cause:
-    usual = {"C/n": C / n, "C·n": C * n, "C/2": C / 2, "2C": 2 * C, "1/C": 1 / C}
-    name = next((f", which is {name}" for name, x in usual.items() if same(c * C, x)), "")
-    return Cause("C_scale", f"{what} is {c * C:.6g}{name}, where C is {C:.6g}.")
+def other_C(problem: Any, c: float, what: str) -> Cause:
+    """``what`` is c times the problem's C."""
+    found = c * problem.C
+    names = (f", which is {name}" for name, C, _ in conventions_for_C(problem) if same(found, C))
+    return Cause("C_scale", f"{what} is {found:.6g}{next(names, '')}, where C is {problem.C:.6g}.")
 
 
 def other_labels(problem: Any) -> dict[Cause, Floats]:
     """What is apt to stand where the signs belong, for each constraint."""
     signs = problem.sides.ravel()
-    if len(problem.sides) == 2:
+    if isinstance(problem, Regressor):
         return {}
     found = {Cause("labels_0_1", "The labels are 0 and 1, and must be −1 and +1."): (signs + 1) / 2}
     if problem.y.dtype.kind in "iuf" and not same(np.abs(problem.y), 1.0):

@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 
 from svmqp.auditing.evidence import Cause
 from svmqp.core.arrays import Floats, Ints, dense
+from svmqp.formulations.epsilon_svr import EpsilonSVR
 from svmqp.study.verification.matrices.layout import SAME, other_labels
 
 REVERSED = Cause("inequality_reversed", "The margins are reversed. The matrices mean Gx ≤ h.")
@@ -28,7 +29,7 @@ class Matching:
     scale: Floats
 
 
-def matched(problem: Any, rows: Floats, prices: Floats, has_b: bool) -> Matching | None:
+def match_margins(problem: Any, rows: Floats, prices: Floats, has_b: bool) -> Matching | None:
     """A row (a, t) says a·(w, b) ≥ t, less its slack, whose price tells equal rows apart."""
     theirs, lengths = _normalised(rows)
     tree, weights = KDTree(theirs), np.tile(problem.weights, len(problem.sides))
@@ -90,7 +91,7 @@ def _left_sides(problem: Any, has_b: bool) -> Iterator[tuple[list[Cause], Floats
 
 
 def _right_sides(problem: Any) -> Iterator[tuple[list[Cause], Floats]]:
-    if len(problem.sides) == 2:
+    if isinstance(problem, EpsilonSVR):
         targets, e = (problem.sides * problem.y).ravel(), problem.epsilon
         yield [], targets - e
         for other in (-e, 0.0, e / 2, 2 * e):

@@ -18,7 +18,12 @@ from svmqp.study.verification.matrices.layout import (
     same,
     times,
 )
-from svmqp.study.verification.matrices.margin_rows import NO_HEIGHT, REVERSED, matched, missing
+from svmqp.study.verification.matrices.margin_rows import (
+    NO_HEIGHT,
+    REVERSED,
+    match_margins,
+    missing,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,11 @@ def differences(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
     elif _is_slack(problem, E):
         if not others.any():
             yield from _row_by_row(problem, qp, margins, has_b)
-    elif E.shape[1] == 1 and (E > 0).all() and (found := matched(problem, rows, E[:, 0], has_b)):
+    elif (
+        E.shape[1] == 1
+        and (E > 0).all()
+        and (found := match_margins(problem, rows, E[:, 0], has_b))
+    ):
         yield from found.causes
         yield Cause("shared_slack", "All the margins share one ξ, and each must have its own.")
 
@@ -61,7 +70,7 @@ def _equalities(problem: Any, qp: Layout, has_b: bool) -> Iterator[Cause]:
     flip = np.where(qp.b > 0, -1.0, 1.0)
     turned = replace(qp, G=qp.A * flip[:, None], h=qp.b * flip)
     rows = _rows(turned, np.ones(len(flip), bool), problem.X.shape[1] + has_b)
-    if len(rows) == problem.sides.size and (found := matched(problem, rows, flip, has_b)):
+    if len(rows) == problem.sides.size and (found := match_margins(problem, rows, flip, has_b)):
         yield from found.causes
         yield Cause("margins_equal", "The margins are equalities, and must be inequalities.")
 
@@ -77,7 +86,7 @@ def _row_by_row(problem: Any, qp: Layout, margins: Bools, has_b: bool) -> Iterat
     entries = padded[np.arange(len(E)), columns - ours]
     q, R, low, high = (np.append(v, 0.0) for v in (qp.q, qp.P.diagonal(), low, high))
     unit = np.linalg.norm(rows, axis=1) / np.abs(entries)
-    found = matched(problem, rows, q[columns] * unit + R[columns] * unit**2, has_b)
+    found = match_margins(problem, rows, q[columns] * unit + R[columns] * unit**2, has_b)
     if found is None:
         return
 
@@ -149,10 +158,17 @@ def _intercept(problem: Any, curvature: float | None) -> Iterator[Cause]:
         yield Cause("free_intercept", "There is an intercept b, and the problem has none.")
     elif problem.bias and curvature * problem.bias**2 <= SAME:
         yield Cause("free_intercept", "P is 0 on b, which must be penalised.")
-    elif not same(1 + curvature * (problem.bias**2 or 1), 2.0 if problem.bias else 1.0):
+    elif not _penalises_b_as_ours(curvature, problem.bias):
         wanted = problem.bias**-2 if problem.bias else 0.0
         words = f"P penalises b by {curvature:.4g} times as much as w, and not {wanted:.4g}."
         yield Cause("penalised_intercept", words)
+
+
+def _penalises_b_as_ours(curvature: float, bias: float) -> bool:
+    """b is ``bias`` times a weight like any other, or else it is free."""
+    if bias:
+        return abs(curvature * bias**2 - 1) <= 2 * SAME
+    return abs(curvature) <= SAME
 
 
 def _loss(problem: Any, slack: _Slack, scale: float) -> Iterator[Cause]:
@@ -179,4 +195,4 @@ def _loss(problem: Any, slack: _Slack, scale: float) -> Iterator[Cause]:
     elif same(c, 1.0) and not same(scale, 1.0):
         yield Cause("P_scale", f"P is {times(scale)} ours. The objective is ½xᵀPx + qᵀx.")
     elif not same(c, scale):
-        yield other_C(c / scale, problem.C, problem.n, "Beside ½‖w‖², the price of slack")
+        yield other_C(problem, c / scale, "Beside ½‖w‖², the price of slack")
