@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 
 import svmqp
 from benchmarks.datasets import load
+from svmqp.core.monitor import current_deadline
 from svmqp.testing import strategies
 from tests.memory import peak_bytes
 from tests.study.paths import assert_exact, assert_optimal_at
@@ -158,3 +159,14 @@ def test_a_path_takes_little_more_memory_than_its_multipliers():
     problem = svmqp.KernelDual(X, X[:, 0] > noise[:, 0], kernel=svmqp.RBF(0.2))
     multipliers = 8 * problem.n * len(svmqp.solution_path(problem).breakpoints)
     assert peak_bytes(lambda: svmqp.solution_path(problem)) < 6 * multipliers  # K and a batch
+
+
+def test_one_time_limit_covers_the_whole_path():
+    deadlines = set()
+
+    def kernel(A, B):
+        deadlines.add(current_deadline())
+        return A @ B.T
+
+    svmqp.solution_path(replace(LINE, kernel=kernel), time_limit=600)
+    assert [deadline.limit for deadline in deadlines] == [600]

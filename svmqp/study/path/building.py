@@ -15,9 +15,8 @@ from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.maximal_margin import MaximalMargin
 from svmqp.formulations.penalized_primal import PenalizedPrimal
 from svmqp.formulations.slack_budget import SlackBudget
-from svmqp.solvers.normal_equations import Stalled
 from svmqp.study.path.knots import knots
-from svmqp.study.path.ledger import Ledger
+from svmqp.study.path.ledger import checked, collect
 from svmqp.study.path.record import Family, Path
 from svmqp.study.path.roles import SHORTEST
 from svmqp.study.path.tracing import trace
@@ -77,24 +76,24 @@ def solution_path(
         route = "Solve at each C that you need, with solve(start=previous)"
         message = f"The path is limited to {MAX_ROWS:,} rows, and X has {family.n:,}. {route}."
         raise TooLargeError(message, needed=8 * 6 * family.n**2, route=route)
-    unit = family.reduction.canonical(family.space())
-    C = C_min or min(_first_leg(unit), end / 2)
-    start = replace(family, C=C).solve(time_limit=time_limit)
-    with watching(time_limit, progress), serial_blas():
+    with watching(time_limit, progress):
+        unit = family.reduction.canonical(family.space())
+        C = C_min or min(_first_leg(unit), end / 2)
+        start = replace(family, C=C).solve()
         v = family.reduction.to_variables(start.point.alpha)
         values = start.assessment.f - (start.point.b if unit.box.spans else 0.0)
-        ledger = Ledger(unit, family.space(), from_zero=not C_min)
-        try:
-            ledger.follow(knots(unit, trace(unit, C, v, values, end), end))
-        except Stalled as stop:
-            reached = max(ledger.C, default=C)
-            if reached <= C * (1 + SHORTEST):
-                raise NotCertifiedError.because(str(stop), "Scale the features") from None
-            if C_max is not None:
-                remedy = "Lower C_max or leave it out, or scale the features"
-                raise NotCertifiedError.because(str(stop), remedy) from None
-            end = reached
-    return _record(family, ledger, C_min, end)
+        with serial_blas():
+            traced = knots(unit, trace(unit, C, v, values, end), end)
+            ledger = collect(unit, checked(unit, family.space(), traced), from_zero=not C_min)
+    if ledger.failure is not None:
+        end = float(ledger.C.max(initial=C))
+        if end <= C * (1 + SHORTEST):
+            raise NotCertifiedError.because(ledger.failure, "Scale the features")
+        if C_max is not None:
+            remedy = "Lower C_max or leave it out, or scale the features"
+            raise NotCertifiedError.because(ledger.failure, remedy)
+    kept = ledger.C, ledger.u, ledger.budget, ledger.norm_squared
+    return Path(family, C_min, end, ledger.events, ledger.complete, *kept, solution_path)
 
 
 def _family(problem: Problem) -> Family:
@@ -123,9 +122,3 @@ def _first_leg(problem: Canonical) -> float:
     gaps = np.diff(np.unique(box.t if box.spans else np.append(box.t, 0.0)))
     gap = gaps[gaps > SAME_TARGET * problem.unit()].min(initial=problem.unit())
     return float(gap / (8 * reach.max() * (reach @ box.cap) or 1.0))
-
-
-def _record(family: Family, ledger: Ledger, C_min: float, C_max: float) -> Path:
-    budget = np.minimum.accumulate(ledger.budget)
-    kept = np.array(ledger.C), ledger.u, budget, np.array(ledger.norms)
-    return Path(family, C_min, C_max, tuple(ledger.events), ledger.complete, *kept, solution_path)

@@ -60,4 +60,4 @@ def roles_on(problem: Canonical, leg: Leg) -> Roles | None:
                 wall, tied = np.where(tied, side, wall), np.zeros_like(tied)
                 break
     violating = wall * (box.lo + box.hi) > 0
-    return np.where(tied, 1, 2 - 2 * violating).astype(np.int8)
+    return np.where(tied, 1, np.where(violating, 0, 2)).astype(np.int8)
