@@ -47,7 +47,9 @@ def main(folder):
     warnings.simplefilter("ignore", ConvergenceWarning)
     print(f"{'':40}{'svmqp, s':>10}{'LIBLINEAR, s':>14}{'ratio':>8}{'its excess':>12}")
     for settings, name, standardise in CASES:
-        title = f"{next(iter(settings.values()))}, {name}{', standardised' * standardise}"
+        title = f"{next(iter(settings.values()))}, {name}"
+        if standardise:
+            title += ", standardised"
         print(f"{title:40}{compare(settings, *load(folder, name, standardise))}", flush=True)
 
 

@@ -1,7 +1,6 @@
 """The classifiers with a kernel."""
 
-import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from svmqp.core.arrays import EPS, Floats, Ints, Matrix
 from svmqp.core.errors import InputError
 from svmqp.estimators import inputs
 from svmqp.estimators.base import Training
+from svmqp.estimators.calibration import calibrate, folds_of, with_weight
 from svmqp.estimators.kernel_machine import KernelMachine
 from svmqp.estimators.multiclass import Multiclass
 from svmqp.estimators.parts import Solved
-from svmqp.estimators.probabilities import SEEN_SHARE, HeldOut, Sigmoids, calibrate, folds_of
+from svmqp.estimators.probabilities import Sigmoids
 from svmqp.formulations.base import Problem
 from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.nu_classification import NuClassification
@@ -72,7 +72,7 @@ class KernelClassifier(Multiclass, KernelMachine):
         support = support[codes[support].argsort(kind="stable")]
         column = np.empty(len(codes), dtype=np.intp)
         column[support] = np.arange(len(support))
-        coef = np.zeros((k - self._by_pairs, len(support)))
+        coef = np.zeros((k - 1 if self._by_pairs else k, len(support)))
         pairs = self._pairs()
         for row, kept in enumerate(solutions):
             place: Any = row
@@ -96,20 +96,7 @@ class KernelClassifier(Multiclass, KernelMachine):
     def _publish(self, data: Training, solved: list[Solved]) -> None:
         super()._publish(data, solved)
         self.n_iter_ = np.array([part.iterations for part in solved], dtype=np.int32)
-        self._calibrated: Any = self._calibrate(data) if self._has_probabilities() else None
-
-    def _calibrate(self, data: Training) -> Sigmoids:
-        codes = _weighted(data.y, data.weights)
-        fold = folds_of(codes)
-        alone = np.flatnonzero((fold < 0) & (codes >= 0))
-        held_out = [HeldOut(alone, self._paged, SEEN_SHARE)] if alone.size else []
-        for turn in range(fold.max() + 1):
-            model, rest = copy.copy(self), replace(data, y=np.where(fold == turn, -1, data.y))
-            model.probability = model.warm_start = False
-            model._keep(rest, model._solve(rest))
-            held_out.append(HeldOut(np.flatnonzero(fold == turn), model._paged))
-        weights = np.ones(len(codes)) if data.weights is None else data.weights
-        return calibrate(data.X, codes, weights, held_out, self._by_pairs)
+        self._calibrated: Any = calibrate(self, data) if self._has_probabilities() else None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -204,7 +191,7 @@ class NuSVC(KernelClassifier):
         codes = super()._target(y, n, weights)
         samples = [(codes, weights)]
         if self._has_probabilities():
-            fold = folds_of(_weighted(codes, weights))
+            fold = folds_of(with_weight(codes, weights))
             samples += [(np.where(fold == k, -1, codes), weights) for k in range(fold.max() + 1)]
         if self._count() * len(samples) > 1:  # a single problem names its own limit
             self._require_feasible([x for sample in samples for x in self._limits(*sample)])
@@ -241,11 +228,6 @@ class NuSVC(KernelClassifier):
             return unweighted
         C = 1 / unweighted.solve(tol=self._tol()).rho
         return KernelDual(X, y, C=C, kernel=kernel, sample_weight=factors * unweighted.weights)
-
-
-def _weighted(codes: Ints, weights: Floats | None) -> Ints:
-    """The rows' classes, with −1 for a row that has no weight."""
-    return codes if weights is None else np.where(weights > 0, codes, -1)
 
 
 def _largest_nu(totals: NDArray[Any]) -> float:

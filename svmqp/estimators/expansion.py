@@ -8,8 +8,7 @@ import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats, Matrix, Sparse, dense, is_sparse, without_empty_columns
 from svmqp.core.threads import chunks
-from svmqp.kernels.functions import RBF, Kernel, Linear, is_built_in
-from svmqp.kernels.repair import RepairedKernel
+from svmqp.kernels.functions import RBF, FeatureKernel, Kernel, Linear, is_built_in
 from svmqp.kernels.sweeps import TILE_AREA
 from svmqp.kernels.tiling import Tiling
 
@@ -31,7 +30,7 @@ def kernel_sums(
         X = dense(X) if is_sparse(X) else sp.csr_array(X)  # a user's kernel gets what it knows
     if type(kernel) is RBF and not (is_sparse(X) or is_sparse(vectors)):
         X, vectors = X - vectors[0], vectors - vectors[0]  # distances cancel less near the origin
-    if type(kernel) is RepairedKernel:  # its features are dear, and each run would make them anew
+    if isinstance(kernel, FeatureKernel):  # in tiles, each run would make the features anew
         features = kernel.features(vectors)
         normals = np.array([features[a:b].T @ coef[a:b] for a, b in pairwise(ends)])
         for rows in chunks(X.shape[0], FEATURE_ROWS):

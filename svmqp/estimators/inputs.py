@@ -49,7 +49,7 @@ def new_rows(estimator: Any, X: Any) -> Matrix:
 
 def sparse_output(values: Matrix) -> Any:
     """CSR, in the type that scikit-learn is set to return."""
-    arrays = get_config().get("sparse_interface") == "sparray"
+    arrays = get_config()["sparse_interface"] == "sparray"
     return sp.csr_array(values) if arrays else sp.csr_matrix(values)
 
 

@@ -8,31 +8,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.certificate import Certificate
-from svmqp.core.arrays import (
-    EPS,
-    Floats,
-    Ints,
-    Sparse,
-    dense,
-    is_sparse,
-    largest,
-    norm,
-    squared_norms,
-    without_empty_columns,
-)
+from svmqp.core.arrays import Floats, Ints, Sparse, dense, is_sparse, norm, without_empty_columns
 from svmqp.core.errors import SVMQPError
 from svmqp.core.monitor import Deadline, until
-from svmqp.estimators.normals import Combination, Storage, narrowed
+from svmqp.estimators.normals import Combination, Storage, stored
 from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.kernels.decision import DecisionFunction
-from svmqp.kernels.functions import RBF, Linear, Polynomial
 from svmqp.solution import Solution
-
-#: The share of f's unit that rounding may take when f is summed plainly from the coefficients.
-#: It is a hundredth of what is promised for decision values.
-PLAIN_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +74,7 @@ class FittedSolution:
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # Release 0.1.0 saved ``_w`` as ``w``.
         vars(self).update({"_w" if name == "w" else name: x for name, x in state.items()})
 
 
@@ -145,36 +130,32 @@ def solve_part(part: Part, start: Solution | None, options: FitOptions) -> Solve
         if part.title:
             error.add_note(f"This is for {part.title}, counting rows among those classes.")
         raise
+    return _packed(solution, problem, part, options)
+
+
+def _packed(solution: Solution, problem: Problem, part: Part, options: FitOptions) -> Solved:
     u = solution.dual_coef
     support = u.nonzero()[0]
-    w = solution.w if type(problem.kernel) is Linear else None
-    implied = w is not None and options.storage == "implied"
-    summands = _summands(problem, u, None if implied else w)
-    delicate = EPS * summands > PLAIN_ROUNDING * solution.assessment.unit
-    function = solution.function
-    stored: Floats | Combination | None = w
-    if w is not None and options.storage != "dense":
-        stored = None if implied and not delicate else Combination.of(w)
-        function = narrowed(function) if delicate else function
+    w, careful = stored(solution, problem, options.storage)
     kept = FittedSolution(
-        part.describe(),
-        solution.certificate,
-        solution.objective,
-        solution.margin,
-        solution.b,
-        solution.b_interval,
-        stored,
-        part.rows[support],
-        u[support],
-        part.sign / solution.rho if type(problem) is NuClassification else part.sign,
+        problem=part.describe(),
+        certificate=solution.certificate,
+        objective=solution.objective,
+        margin=solution.margin,
+        b=solution.b,
+        b_interval=solution.b_interval,
+        _w=w,
+        support=part.rows[support],
+        support_coef=u[support],
+        scale=part.sign / solution.rho if type(problem) is NuClassification else part.sign,
     )
     return Solved(
         kept,
-        max(solution.raw.iterations or 0, 1),
-        solution.boundary_tolerance,
-        function if delicate else None,
-        (solution, part.rows) if options.keep_whole else None,
-        problem.caution(solution),
+        iterations=max(solution.raw.iterations or 0, 1),
+        tie=solution.boundary_tolerance,
+        careful=careful,
+        whole=(solution, part.rows) if options.keep_whole else None,
+        caution=problem.caution(solution),
     )
 
 
@@ -200,16 +181,3 @@ def _solve_general(problem: GeneralProblem, part: Part, options: FitOptions) -> 
         scale=part.sign,
     )
     return Solved(kept)
-
-
-def _summands(problem: Problem, u: Floats, w: Floats | None) -> float:
-    """The size of the terms of f. Other kernels have only the plain sum in any case."""
-    kernel: Any = problem.kernel
-    if w is not None:
-        return float(max(problem.X.max(), -problem.X.min()) * np.abs(w).sum())
-    if type(kernel) is Linear:
-        return float(np.sqrt(u @ u) * largest(squared_norms(problem.X)))
-    if type(kernel) is Polynomial:
-        reach = kernel.gamma * largest(squared_norms(problem.X)) + abs(kernel.coef0)
-        return float(np.sqrt(u @ u) * reach**kernel.degree)
-    return float(np.sqrt(u @ u)) if type(kernel) is RBF else 0.0

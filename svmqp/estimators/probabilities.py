@@ -5,37 +5,18 @@ the pairs are then coupled by the second method of Wu, Lin and Weng (2004). Coup
 cautious pairs is more cautious still, so one temperature is fitted last.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from svmqp.core.arrays import EPS, TINY, Bools, Floats, Ints, Matrix
+from svmqp.core.arrays import EPS, TINY, Bools, Floats, Ints
 
-FOLDS = 5
 #: No pair is surer than this, so that the coupling has one solution.
 LEAST = 1e-7
-#: A row that is alone in its class cannot be held out. Its f flatters the fit, and counts by half.
-SEEN_SHARE = 0.5
 #: The temperature may sharpen or flatten the chances by up to this power.
 MAX_POWER = 10.0
-
-
-def folds_of(codes: Ints) -> Ints:
-    """The fold that holds each row out, or −1 for a row without a class or alone in its class.
-
-    Each class is dealt out from the first fold on. Small classes then lose their rows together,
-    where a fold that took from only one of two would tilt f against the rows that it tests.
-    """
-    fold = np.full(len(codes), -1)
-    for code in range(codes.max() + 1):
-        if len(rows := np.flatnonzero(codes == code)) > 1:
-            fold[rows] = np.arange(len(rows)) % FOLDS
-    return fold
 
 
 def platt(f: Floats, positive: Bools, weights: Floats) -> tuple[float, float]:
@@ -80,48 +61,7 @@ class Sigmoids:
         return np.log(np.maximum(_coupled(expit(z), self.classes), EPS))
 
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Some rows, and the ``_paged`` method of a fit that has not seen them."""
-
-    rows: Ints
-    paged: Callable[[Matrix, Callable[[Floats], Floats]], Any]
-    share: float = 1.0
-
-    def values(self, X: Matrix, rows: Ints, then: Callable[[Floats], Floats]) -> Floats:
-        return np.asarray(self.paged(X[rows], lambda f: then(self.share * f)))
-
-
-def calibrate(
-    X: Matrix, codes: Ints, weights: Floats, held_out: list[HeldOut], by_pairs: bool
-) -> Sigmoids:
-    """``codes`` has each row's class, or −1 for a row that is in none of ``held_out``."""
-    k, counted = int(codes.max()) + 1, np.flatnonzero(codes >= 0)
-    pairs = np.transpose(np.triu_indices(k, 1))
-    f = np.zeros((len(codes), k - by_pairs))  # in the problems that each row takes part in
-    for fold in held_out:
-        for code in np.unique(codes[fold.rows]):
-            own = (pairs == code).any(axis=1) if by_pairs else np.ones(k, dtype=bool)
-            rows = fold.rows[codes[fold.rows] == code]
-            f[rows] = fold.values(X, rows, partial(np.compress, own, axis=1))
-    if by_pairs:
-        members, fitted = [np.flatnonzero(codes == code) for code in range(k)], []
-        for i, j in pairs:
-            rows = np.append(members[i], members[j])
-            values = np.append(f[members[i], j - 1], f[members[j], i])
-            fitted.append(platt(values, codes[rows] == (j if k == 2 else i), weights[rows]))
-    else:
-        fitted = [platt(f[counted, i], codes[counted] == i, weights[counted]) for i in range(k)]
-    slopes, offsets = np.transpose(fitted)
-    sigmoids = Sigmoids(slopes, offsets, k, by_pairs)
-    if k == 2:
-        return sigmoids
-    rows = np.concatenate([fold.rows for fold in held_out])
-    logits = np.vstack([fold.values(X, fold.rows, sigmoids.logits) for fold in held_out])
-    return replace(sigmoids, power=_best_power(logits, codes[rows], weights[rows]))
-
-
-def _best_power(logits: Floats, codes: Ints, weights: Floats) -> float:
+def best_power(logits: Floats, codes: Ints, weights: Floats) -> float:
     """The targets are softened as Platt's are, so that few rows cannot make it sure."""
     k = logits.shape[1]
     doubt = 1 / (np.bincount(codes)[codes, None] + 2)
