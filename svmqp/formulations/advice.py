@@ -13,17 +13,12 @@ SCALED = 3.0
 
 def remedy(problem: Formulation, working: Formulation | None) -> str:
     """``working`` is the problem with a larger ν, if one has been found to certify."""
+    steps = [] if _is_scaled(problem) else [_scale(problem)]
     if working is not None:
-        choice = f"nu = {vars(working)['nu']:g}, which works"
-        text = (
-            f"choose {choice}" if _is_scaled(problem) else f"choose {choice}, or {_scale(problem)}"
-        )
-    elif choice := " or ".join(_changes(problem)):
-        text = (
-            f"choose {choice}" if _is_scaled(problem) else f"{_scale(problem)}, or choose {choice}"
-        )
-    else:
-        text = _scale(problem)
+        steps.insert(0, f"choose nu = {vars(working)['nu']:g}, which works")
+    elif changes := _changes(problem):
+        steps.append("choose " + ", ".join([*changes[:-2], " or ".join(changes[-2:])]))
+    text = ", or ".join(steps) or _scale(problem)
     return text[0].upper() + text[1:]
 
 

@@ -28,6 +28,8 @@ from svmqp.solvers.reduction import Outcome
 VANISHING = 1e-11
 #: How far from a ν that fails to the largest one, each value lies that is tried in its place.
 STRIDES = (0.25, 0.6, 1.0)
+#: On more rows the nearest is not tried. It is the slowest to solve, and would delay the refusal.
+FEW_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,7 +112,7 @@ class NuClassification(Classifier):
         span = self._largest - self.nu
         if span > 0:
             scale = 10.0 ** (1 - math.floor(math.log10(span)))  # two digits of the span
-            for stride in STRIDES:
+            for stride in STRIDES if self.n <= FEW_ROWS else STRIDES[1:]:
                 nu = float(f"{math.floor((self.nu + stride * span) * scale) / scale:g}")
                 if self.nu < nu <= self._largest:
                     yield replace(self, nu=nu)

@@ -53,6 +53,12 @@ def test_nobody_is_told_to_scale_features_that_are_scaled(storage):
         assert "Scale" in remedy(svmqp.KernelDual(storage(rows * [factor, 1, 1, 1]), Y), None)
 
 
+@pytest.mark.parametrize(("n", "tried"), [(1000, [0.4, 0.68, 1.0]), (1002, [0.68, 1.0])])
+def test_a_large_problem_is_spared_the_slowest_trial_of_another_nu(n, tried):
+    problem = svmqp.NuClassification(np.arange(n)[:, None], np.arange(n) % 2, nu=0.2)
+    assert [other.nu for other in problem.easier()] == pytest.approx(tried, abs=0.011)
+
+
 def test_an_infeasible_nu_is_named_even_if_rounding_hides_the_least():
     rows, y, _ = blobs(90, 2, distance=0.5)
     gram = GAUSSIAN(rows / 9, rows / 9)
