@@ -12,6 +12,7 @@ from svmqp.core import checks
 from svmqp.core.arrays import EPS, Floats, Matrix, equal, is_sparse, largest
 from svmqp.core.columns import matching
 from svmqp.core.errors import InputError
+from svmqp.core.monitor import checkpoint
 from svmqp.core.ownership import detached, seal
 from svmqp.kernels.functions import Linear, Precomputed
 from svmqp.program.blocks import BlockMatrix, Patch, Run
@@ -190,6 +191,7 @@ def _blocks(room: Expression, rows: slice, spans: Mapping[Any, slice]) -> list[R
 def _block(terms: list[Term], rows: slice, columns: slice) -> Run | Patch:
     if len(terms) == 1 and isinstance(term := terms[0], Aligned):
         return Run(rows, columns, term.coef, term.width > term.height, term.height > term.width)
+    checkpoint()  # X @ w has an entry for each of X's, and they take a while to sort
     height, width = rows.stop - rows.start, columns.stop - columns.start
     entries = [(t.coef, t.rows, t.index) for t in (term.indexed() for term in terms)]
     coef, down, across = map(np.concatenate, zip(*entries, strict=True))

@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, dense, freeze, is_sparse
 from svmqp.core.errors import InputError
+from svmqp.core.monitor import checkpoint
 from svmqp.program import frames
 from svmqp.program.syntax import Node, Shape, added
 from svmqp.program.terms import Term
@@ -299,4 +300,5 @@ def _product(left: Any, right: Any) -> Expression:
         columns = sp.eye_array(math.prod(B.shape[1:]))
         M = sp.kron(sp.csr_array(A.reshape(-1, A.shape[-1])), columns, "csr")
         terms = tuple(term.indexed().mapped(M) for term in second.terms)
+    checkpoint()
     return Compound(terms, constant, Node("matmul", constant.shape, (A_node, B_node)))

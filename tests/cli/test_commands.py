@@ -194,9 +194,11 @@ def test_public_files_as_they_are(run, data_folder, name, options, rows):
 
 def test_advice_is_in_flags(run):
     rows = np.random.default_rng(0).normal(size=(500, 4))
-    write_libsvm_data("noise", rows[:, :3], rows[:, 3] > 0)
-    message = run("solve noise --kernel rbf --gamma 1e-3 -C 1e12", 3)
+    write_libsvm_data("noise", 10 * rows[:, :3], rows[:, 3] > 0)
+    message = run("solve noise --kernel rbf --gamma 1e-5 -C 1e12", 3)
     assert "with --standardise, or choose a smaller -C or a larger --gamma." in message
+    message = run("solve noise --kernel rbf --gamma 1e-3 -C 1e12 --standardise", 3)
+    assert message.endswith(". Choose a smaller -C or a larger --gamma.")
     message = run("solve gram2 --kernel precomputed -C 1e9", 3)
     assert message.endswith("from scaled features, or choose a smaller -C.")
 
