@@ -1,7 +1,7 @@
 """What a solve and a solution may ask of a formulation."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from numpy.typing import NDArray
 
@@ -24,6 +24,7 @@ class Formulation(Protocol):
     row_index: Any
     weights: Floats
     offset: float
+    target_kind: ClassVar[str]
 
     @property
     def margins(self) -> Margins: ...

@@ -15,7 +15,7 @@ from svmqp.formulations.classifier import Classifier
 from svmqp.formulations.regressor import Regressor
 from svmqp.io.libsvm_data import widened
 from svmqp.io.settings import file_targets
-from svmqp.io.support_vectors import matched, placed
+from svmqp.io.support_vectors import match_vectors, placed
 from svmqp.kernels.functions import Precomputed
 from svmqp.kernels.tiling import Tiling
 
@@ -51,7 +51,7 @@ def by_vectors(problem: Problem, vectors: Matrix, coef: Floats) -> Floats:
     A vector does not say which of several equal rows it is. A solver may also merge those rows, or
     list one twice. So rows with the same features and target share their sum, by weight.
     """
-    of_rows, of_vectors = matched(problem.X, vectors)
+    of_rows, of_vectors = match_vectors(problem.X, vectors)
     # Opposite signs are merged only if they have to be.
     of_vectors, coef = _merged_surplus(of_rows, of_vectors, coef, key=coef > 0)
     of_vectors, coef = _merged_surplus(of_rows, of_vectors, coef, key=0)

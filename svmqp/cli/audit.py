@@ -13,9 +13,10 @@ from svmqp.cli import inputs
 from svmqp.cli.errors import exit_with
 from svmqp.cli.options import AsJson, DataOptions, ProblemOptions, TimeLimit, option
 from svmqp.core.errors import InputError
+from svmqp.core.files import fault
 from svmqp.formulations.general import GeneralProblem
 from svmqp.io.exchange import parse_answer, to_json
-from svmqp.io.files import fault, read_text
+from svmqp.io.files import read_text
 from svmqp.io.liblinear_model import parse_liblinear_model
 from svmqp.io.libsvm_answer import only_machine, stored_answer
 from svmqp.io.libsvm_model import parse_libsvm_model, renumbered

@@ -70,7 +70,17 @@ def check(
     from svmqp.testing.reproduction import reproduction
 
     fit = Command(command, protocol=protocol, time_limit=time_limit)
-    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, large, difficulty, tag)
+    limits = _limits(
+        formulations=formulation,
+        kernels=kernel,
+        losses=loss,
+        intercepts=intercept,
+        weighted=weighted,
+        sparse=sparse,
+        large=large,
+        difficulty=difficulty,
+        tags=tag,
+    )
     cases = select(fit, _named(case) if case else None, limits)
     expected = dict(map(_expectation, expect_failure or ()))
     # The program runs in its own process group, so it is ended only if this process unwinds.
@@ -111,7 +121,17 @@ def corpus(
     from svmqp import testing
     from svmqp.testing.running import as_cases
 
-    limits = _limits(formulation, kernel, loss, intercept, weighted, sparse, large, difficulty, tag)
+    limits = _limits(
+        formulations=formulation,
+        kernels=kernel,
+        losses=loss,
+        intercepts=intercept,
+        weighted=weighted,
+        sparse=sparse,
+        large=large,
+        difficulty=difficulty,
+        tags=tag,
+    )
     cases = as_cases(testing.corpus(**limits))
     if folder is not None:
         testing.export_corpus(folder, cases)
@@ -123,12 +143,11 @@ def corpus(
         typer.echo("  ".join([*cells, " ".join(case.tags)]).rstrip())
 
 
-def _limits(*values: Any) -> dict[str, Any]:
+def _limits(**options: Any) -> dict[str, Any]:
     """The options that were given, as the keywords of ``corpus``."""
-    names = "formulations kernels losses intercepts weighted sparse large difficulty tags"
     return {
         name: _split(value) if isinstance(value, list) else value
-        for name, value in zip(names.split(), values, strict=True)
+        for name, value in options.items()
         if value is not None
     }
 

@@ -1,6 +1,7 @@
 """Exit codes, and the one place where an exception becomes a message."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -11,14 +12,15 @@ from svmqp.core.errors import NotCertifiedError, SVMQPError
 
 #: The command line's words for those in a remedy.
 FLAGS = {
-    " C": " -C",
+    "C": "-C",
     "nu =": "--nu",
     "gamma": "--gamma",
     "degree": "--degree",
     "budget": "--budget",
     "time_limit": "--time-limit",
     "solver='native'": "--solver native",
-    "cale the features": "cale the features with --standardise",
+    "scale the features": "scale the features with --standardise",
+    "Scale the features": "Scale the features with --standardise",
 }
 
 
@@ -66,7 +68,6 @@ def _explain(error: Exception) -> tuple[ExitCode, str]:
 
 
 def _in_flags(error: NotCertifiedError) -> str:
-    remedy = error.remedy
-    for words, flag in FLAGS.items():
-        remedy = remedy.replace(words, flag)
+    whole_words = rf"(?<!\w)({'|'.join(map(re.escape, FLAGS))})(?!\w)"
+    remedy = re.sub(whole_words, lambda found: FLAGS[found[0]], error.remedy)
     return str(NotCertifiedError.because(error.cause, remedy))

@@ -10,11 +10,12 @@ import numpy as np
 from svmqp.cli.labels import against_the_rest, has_several_classes, require_class, shown
 from svmqp.cli.options import DataOptions, ProblemOptions
 from svmqp.core.errors import InputError
+from svmqp.core.files import fault
 from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem
 from svmqp.io.data import parse_data
 from svmqp.io.exchange import parse_problem
-from svmqp.io.files import fault, quoted
+from svmqp.io.files import quoted
 from svmqp.io.libsvm_options import LIBSVM_DEFAULTS, effective, parse_libsvm_options
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import build_problem, merged
@@ -86,18 +87,17 @@ def _svm_train_gamma(data: Dataset, path: Path) -> float:
 
 
 def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem | GeneralProblem:
-    if "repair" in settings:
-        others = {key: value for key, value in settings.items() if key != "repair"}
-        plain: Any = problem_of(data, path, others)
-        kernel = repaired(plain.kernel, plain.X, settings["repair"])
-        problem: Problem | GeneralProblem = (
-            plain if kernel is plain.kernel else replace(plain, kernel=kernel)
-        )
-        return problem
+    others = {key: value for key, value in settings.items() if key != "repair"}
+    plain = _unrepaired(data, path, others)
+    kernel = repaired(plain.kernel, plain.X, settings.get("repair"))
+    return plain if kernel is plain.kernel else replace(plain, kernel=kernel)  # type: ignore[type-var]
+
+
+def _unrepaired(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Problem | GeneralProblem:
     if "gamma" in settings and settings["gamma"] is None:
         settings = {**settings, "gamma": _svm_train_gamma(data, path)}
     try:
-        return build_problem(data.X, data.y, settings)  # type: ignore[no-any-return]
+        return build_problem(data.X, data.y, settings)
     except InputError as error:
         if error.argument != "y" or not isinstance(error.value, np.ndarray):
             raise
@@ -108,6 +108,7 @@ def problem_of(data: Dataset, path: Path, settings: Mapping[str, Any]) -> Proble
     if len(classes) > 2:
         fixes += ["--formulation weston-watkins for all the classes"]
         fixes += ["--positive LABEL for one class against the rest"]
-        fixes += ["--formulation svr for regression"] * (classes.dtype.kind != "O")
+        if classes.dtype.kind != "O":
+            fixes += ["--formulation svr for regression"]
     complaint = f"has {len(classes)} class(es){where}, and needs two: {shown(classes)}."
-    raise fault(path, complaint + f" Pass {', or '.join(fixes)}." * bool(fixes))
+    raise fault(path, f"{complaint} Pass {', or '.join(fixes)}." if fixes else complaint)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from svmqp.cli.options import DataOptions
+from svmqp.core.files import fault
 from svmqp.io.cells import TARGET_NAMES, folded
-from svmqp.io.files import fault, listed, quoted
+from svmqp.io.files import listed, quoted
 from svmqp.io.libsvm_data import number_text
 from svmqp.io.reading import Dataset, Schema
 

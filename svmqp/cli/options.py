@@ -12,7 +12,7 @@ import typer
 from svmqp.core.errors import InputError
 from svmqp.io.libsvm_options import SVM_TYPES
 from svmqp.io.reading import Reading
-from svmqp.io.settings import FORMULATIONS, KERNELS, WITHOUT_TARGET
+from svmqp.io.settings import FORMULATIONS, KERNELS
 
 #: What else a formulation or a kernel is commonly called.
 ALIASES = {
@@ -142,9 +142,7 @@ class DataOptions:
         given |= {key: tuple(given[key] or ()) for key in ("drop", "keep", "categorical")}
         if self.separator in ("tab", r"\t"):
             given["separator"] = "\t"
-        needs = dict.fromkeys(("EpsilonSVR", "NuRegression", "QuantileSVR", "RankSVM"), "numbers")
-        needs |= dict.fromkeys(WITHOUT_TARGET, "none")
-        y = needs.get(settings["formulation"], "labels")
+        y = FORMULATIONS[settings["formulation"]].target_kind
         return Reading(**given, y=y, precomputed=settings.get("kernel") == "precomputed")
 
 

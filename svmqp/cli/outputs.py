@@ -8,15 +8,18 @@ from pathlib import Path
 
 from svmqp.cli.options import DataOptions
 from svmqp.core.errors import InputError
-from svmqp.core.files import write_together
+from svmqp.core.files import fault, write_together
 from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem, GeneralSolution
+from svmqp.formulations.joint import Joint
+from svmqp.formulations.rank_svm import RankSVM
 from svmqp.io.exchange import answer_text
-from svmqp.io.files import fault, quoted
+from svmqp.io.files import quoted
 from svmqp.io.libsvm_prediction import Rows
 from svmqp.io.libsvm_scaling import as_svm_scale_prints, scaling_text
 from svmqp.io.libsvm_writer import libsvm_model_text, model_labels
 from svmqp.io.reading import Dataset
+from svmqp.kernels.functions import Precomputed
 from svmqp.solution import Solution
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -31,14 +34,7 @@ class Outputs:
 
     def check(self, inputs: list[Path], how: DataOptions) -> None:
         """Refuse, before any time is spent, what could not be written or would destroy an input."""
-        taken = list(inputs)
-        for path in filter(None, (self.answer, self.model, self.scaling, self.plot)):
-            if any(_same_file(path, other) for other in taken):
-                raise fault(path, "is named twice, and writing it would destroy its contents.")
-            if path.is_dir() or not path.parent.is_dir():
-                cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-                raise fault(path, f"cannot be written: {cause}.")
-            taken.append(path)
+        check_paths([self.answer, self.model, self.scaling, self.plot], inputs)
         if self.scaling and not how.standardise:
             raise InputError("--save-scaling needs --standardise.", argument="save_scaling")
         if self.scaling and how.index_base == 0:
@@ -71,10 +67,8 @@ class Outputs:
         if self.model and isinstance(problem, GeneralProblem):
             message = f"A LIBSVM model cannot hold the solution of {type(problem).__name__}."
             raise InputError(f"{message} Use --save-answer.", argument="save_model")
-        if self.plot and isinstance(problem, GeneralProblem) and (d := problem.X.shape[1]) > 2:
-            message = f"--plot draws {type(problem).__name__} on two features, and there are {d}."
-            remedy = "Leave the others out with --drop, or solve another formulation"
-            raise InputError(f"{message} {remedy}.", argument="plot")
+        if self.plot and isinstance(problem, GeneralProblem):
+            _require_boundary(problem)
 
     def write(
         self,
@@ -101,6 +95,40 @@ class Outputs:
             contents[self.plot] = _picture(solution, self.plot.suffix[1:].lower())
         write_together(contents)
         return notes + [f"Wrote {path}." for path in contents]
+
+
+def check_paths(paths: list[Path | None], inputs: list[Path]) -> None:
+    """Refuse a path that could not be written, or that is an input or another of the paths."""
+    taken = list(inputs)
+    for path in filter(None, paths):
+        if any(_same_file(path, other) for other in taken):
+            raise fault(path, "is named twice, and writing it would destroy its contents.")
+        if path.is_dir() or not path.parent.is_dir():
+            cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise fault(path, f"cannot be written: {cause}.")
+        taken.append(path)
+
+
+def _require_boundary(problem: GeneralProblem) -> None:
+    """These formulations have no picture but their boundary among the features."""
+    name, d = type(problem).__name__, problem.X.shape[1]
+    if isinstance(problem, RankSVM):
+        message = "--plot draws a boundary, and a ranking has none."
+    elif type(problem.kernel) is Precomputed:
+        message = f"--plot draws {name} on its features, and a Gram matrix has none."
+    elif d > 2:
+        message = (
+            f"--plot draws {name} on two features, and there are {d}. Leave the others out with "
+            "--drop, or solve another formulation."
+        )
+    elif d == 1 and isinstance(problem, Joint) and len(problem.classes) > 2:
+        message = (
+            f"--plot draws {len(problem.classes)} classes on two features, and there is one. "
+            "Pass --positive LABEL for one class against the rest."
+        )
+    else:
+        return
+    raise InputError(message, argument="plot")
 
 
 def _to_predict(data: Dataset) -> Rows:

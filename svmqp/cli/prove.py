@@ -32,7 +32,7 @@ def prove(
     """
     from svmqp.analysis.proof import ProofError, prove_not_separable
 
-    outputs.Outputs(save, None, None, None).check([data], how)
+    outputs.check_paths([save], [data])
     text, notes = read_text(data), list[str]()
     if inputs.is_json(text):
         problem = inputs.problem_file(text, data, stated, how)

@@ -11,8 +11,9 @@ import typer
 from svmqp.cli import inputs, outputs, summary
 from svmqp.cli.options import AsJson, DataOptions, ProblemOptions, TimeLimit, option
 from svmqp.core.errors import InputError
+from svmqp.core.files import fault
 from svmqp.io.exchange import to_json
-from svmqp.io.files import fault, quoted, read_text
+from svmqp.io.files import quoted, read_text
 from svmqp.io.libsvm_data import widened
 from svmqp.io.reading import Dataset
 from svmqp.kernels.functions import RBF

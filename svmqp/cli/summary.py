@@ -2,7 +2,7 @@
 
 import textwrap
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from svmqp.formulations.ball import Ball
 from svmqp.formulations.classifier import TwoClasses
 from svmqp.formulations.general import GeneralSolution
 from svmqp.formulations.joint import Joint
-from svmqp.formulations.one_class import OneClass
 from svmqp.formulations.rank_svm import RankSVM
 from svmqp.formulations.regressor import Regressor
-from svmqp.formulations.svdd import SVDD
 from svmqp.io.files import listed, quoted
 from svmqp.io.reading import Dataset
 from svmqp.io.settings import settings_of
@@ -38,7 +36,7 @@ def as_dict(
     if isinstance(solution, Solution):
         keys = ("solver", "status", "iterations", "time")
         values["raw"] = {key: getattr(solution.raw, key) for key in keys}
-    return {
+    found = {
         **{name: value for name, value in values.items() if value is not None},
         "certificate": {**asdict(solution.certificate), "kkt": solution.certificate.kkt},
         "problem": {
@@ -49,8 +47,10 @@ def as_dict(
             "scaling": rows.scaling and dict(zip(("centre", "scale"), rows.scaling, strict=True)),
             "notes": rows.notes,
         },
-        **({} if test is None else {"test": {**scores(solution, test), "notes": test.notes}}),
     }
+    if test is not None:
+        found["test"] = {**score(solution, test).figures, "notes": test.notes}
+    return found
 
 
 def _settings(problem: Any) -> dict[str, Any]:
@@ -64,33 +64,51 @@ def cautions(solution: Solution | GeneralSolution) -> list[str]:
     return [caution] if caution else []
 
 
-def scores(solution: Solution | GeneralSolution, rows: Dataset) -> dict[str, Any]:
-    predicted = solution.predict(rows.X)
-    found: dict[str, Any] = {"rows": len(predicted), "predictions": predicted}
-    if isinstance(solution.problem, OneClass | SVDD):
-        return found | {"outliers": int((predicted < 0).sum())}
-    if rows.y is None or getattr(solution.problem, "groups", None) is not None:
-        return found
-    if isinstance(solution.problem, RankSVM):
+class Score(NamedTuple):
+    """How well a file's rows are predicted: for ``--json``, and as a sentence."""
+
+    figures: dict[str, Any]
+    words: str
+
+
+def score(solution: Solution | GeneralSolution, rows: Dataset) -> Score:
+    problem, predicted = solution.problem, solution.predict(rows.X)
+    n = len(predicted)
+
+    def scored(words: str, **figures: float) -> Score:
+        return Score({"rows": n, "predictions": predicted, **figures}, words)
+
+    if problem.target_kind == "none":
+        outliers = int((predicted < 0).sum())
+        return scored(f"{outliers} of {n} rows are outliers", outliers=outliers)
+    if rows.y is None or getattr(problem, "groups", None) is not None:
+        return scored(f"{n} rows predicted; --json lists the predictions")
+    if isinstance(problem, RankSVM):
         from scipy.stats import kendalltau
 
-        return found | {"kendall_tau": float(kendalltau(rows.y, predicted).statistic)}
-    if isinstance(solution.problem, Regressor):
+        tau = float(kendalltau(rows.y, predicted).statistic)
+        return scored(f"Kendall's τ {tau:.4g}, on {n} rows", kendall_tau=tau)
+    if isinstance(problem, Regressor):
         errors = np.abs(predicted - rows.y)
-        return found | {"rmse": float(np.sqrt(np.mean(errors**2))), "mae": float(errors.mean())}
+        rmse, mae = float(np.sqrt(np.mean(errors**2))), float(errors.mean())
+        words = f"RMSE {rmse:.6g}, mean absolute error {mae:.6g}, on {n} rows"
+        return scored(words, rmse=rmse, mae=mae)
     correct = int((predicted == rows.y).sum())
-    return found | {"correct": correct, "accuracy": correct / len(predicted)}
+    words = f"{correct} of {n} right ({correct / n:.2%})"
+    return scored(words, correct=correct, accuracy=correct / n)
 
 
 def as_text(solution: Solution | GeneralSolution, rows: Dataset, test: Dataset | None) -> str:
-    facts = _facts(solution, rows) | {"training": _score_text(scores(solution, rows))}
+    facts = _facts(solution, rows) | {"training": score(solution, rows).words}
     notes = list(rows.notes)
     if test is not None:
-        facts["test"] = _score_text(scores(solution, test))
+        facts["test"] = score(solution, test).words
         notes += [f"Test file: {note}" for note in test.notes if note not in rows.notes]
     lines = [f"OPTIMAL  {solution.problem!r}", ""]
     lines += [_wrapped(text, f"  {name:<13}") for name, text in facts.items()]
-    return "\n".join(lines + [""] * bool(notes) + [_wrapped(note, "  ") for note in notes])
+    if notes:
+        lines += ["", *(_wrapped(note, "  ") for note in notes)]
+    return "\n".join(lines)
 
 
 def _facts(solution: Solution | GeneralSolution, rows: Dataset) -> dict[str, str]:
@@ -126,13 +144,16 @@ def _margin_facts(solution: Solution) -> dict[str, str]:
     if hasattr(solution, "C_interval"):
         facts["same as C"] = _span(*solution.C_interval)
     low, high = solution.b_interval
-    facts["b"] = f"{solution.b:.8g}" + f"; any b {_span(low, high)} is optimal" * (low != high)
+    facts["b"] = f"{solution.b:.8g}"
+    if low != high:
+        facts["b"] += f"; any b {_span(low, high)} is optimal"
     return facts
 
 
 def _weights(w: Any, names: tuple[str, ...] | None) -> str:
     if names is None:
-        return ", ".join(f"{x:.6g}" for x in w[:SHOWN_WEIGHTS]) + ", …" * (len(w) > SHOWN_WEIGHTS)
+        shown = ", ".join(f"{x:.6g}" for x in w[:SHOWN_WEIGHTS])
+        return f"{shown}, …" if len(w) > SHOWN_WEIGHTS else shown
     return listed(
         (f"{quoted(name)} {x:.6g}" for name, x in zip(names, w, strict=True)), SHOWN_WEIGHTS
     )
@@ -140,18 +161,6 @@ def _weights(w: Any, names: tuple[str, ...] | None) -> str:
 
 def _span(low: float, high: float) -> str:
     return f"{low:.8g}" if low == high else f"from {low:.8g} to {high:.8g}"
-
-
-def _score_text(found: dict[str, Any]) -> str:
-    if "rmse" in found:
-        return "RMSE {rmse:.6g}, mean absolute error {mae:.6g}, on {rows} rows".format(**found)
-    if "kendall_tau" in found:
-        return "Kendall's τ {kendall_tau:.4g}, on {rows} rows".format(**found)
-    if "outliers" in found:
-        return "{outliers} of {rows} rows are outliers".format(**found)
-    if "correct" not in found:
-        return "{rows} rows predicted; --json lists the predictions".format(**found)
-    return "{correct} of {rows} right ({accuracy:.2%})".format(**found)
 
 
 def _wrapped(text: str, start: str) -> str:

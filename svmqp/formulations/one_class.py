@@ -57,6 +57,8 @@ class OneClass(Problem):
     kernel: Kernel = Linear()
     sample_weight: Any = None
 
+    target_kind = "none"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set(nu=checks.number(self.nu, "nu", above=0, at_most=1))

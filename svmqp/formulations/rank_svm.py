@@ -57,6 +57,7 @@ class RankSVM(GeneralProblem):
     groups: Any = None
 
     intercept = "none"
+    target_kind = "numbers"
 
     def __post_init__(self) -> None:
         super().__post_init__()

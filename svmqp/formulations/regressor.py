@@ -18,6 +18,8 @@ class Regressor(Problem):
     y: Floats
     C: float
 
+    target_kind = "numbers"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         y = checks.vector(self.y, "y", self.n)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +58,9 @@ class Stated(Frozen, ABC):
     loss: str = "plain"
     intercept: str = "free"
     intercept_scaling: float = 1.0
+
+    #: What y holds: ``"labels"``, ``"numbers"``, or ``"none"`` if the formulation takes no y.
+    target_kind: ClassVar[str] = "labels"
 
     def __init_subclass__(cls) -> None:
         users = [c for c in cls.__mro__ if not c.__module__.startswith("svmqp.")]

@@ -62,6 +62,7 @@ class SVDD(GeneralProblem):
 
     intercept = "none"
     solution_type = Ball
+    target_kind = "none"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from svmqp.core.files import FilePath, fault
 from svmqp.io.cells import folded
-from svmqp.io.files import FilePath, fault, quoted
+from svmqp.io.files import quoted
 from svmqp.io.records import UNIT
 from svmqp.io.table import Table, table_of
 

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmqp.core.arrays import Floats
+from svmqp.core.files import fault
 from svmqp.io.cells import TARGET_NAMES, folded, looks_numeric, spellings
-from svmqp.io.files import fault, listed
+from svmqp.io.files import listed
 from svmqp.io.reading import Column, Reading, Schema
 from svmqp.io.table import ROWS_TO_TELL, Table
-from svmqp.io.values import Values
+from svmqp.io.values import ParsedColumn
 
 _names_rows = re.compile(r"|#|unnamed: 0|index|row ?(names?|number)?|(.*[ _.])?id").fullmatch
 
@@ -40,7 +41,7 @@ def chosen_columns(table: Table, reading: Reading) -> tuple[list[int], int | Non
 
 
 def schema_of(
-    table: Table, reading: Reading, values: dict[int, Values], target: int | None
+    table: Table, reading: Reading, values: dict[int, ParsedColumn], target: int | None
 ) -> tuple[Schema, list[str]]:
     """The encoding of the columns in ``values``, and a line for each that needs an option."""
     kept, categorical = positions(table, reading.keep), positions(table, reading.categorical)
@@ -87,7 +88,7 @@ def _few(numbers: Floats) -> bool:
     return len(np.unique(numbers[~np.isnan(numbers)])) <= 1
 
 
-def _are_row_names(table: Table, j: int, column: Values, text: bool, columns: int) -> bool:
+def _are_row_names(table: Table, j: int, column: ParsedColumn, text: bool, columns: int) -> bool:
     numbers = column.numbers
     if table.names and _names_rows(folded(table.names[j])):
         return True

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, dense, is_sparse
 from svmqp.core.errors import InputError, TooLargeError
+from svmqp.core.files import FilePath, fault
 from svmqp.io.arff import is_arff, parse_arff
-from svmqp.io.files import FilePath, fault, read_text
+from svmqp.io.files import read_text
 from svmqp.io.gram import gram_data
 from svmqp.io.libsvm_data import parse_libsvm_data, widened
 from svmqp.io.reading import Dataset, Reading

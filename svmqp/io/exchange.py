@@ -13,9 +13,10 @@ import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats, Matrix, dense, is_sparse
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, fault, write_atomically
 from svmqp.formulations.base import Problem
 from svmqp.formulations.general import GeneralProblem, GeneralSolution
-from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
+from svmqp.io.files import quoted, read_text
 from svmqp.io.libsvm_data import require_width
 from svmqp.io.settings import WITHOUT_TARGET, build_problem, file_targets, settings_of
 from svmqp.solution import Solution
@@ -90,7 +91,7 @@ def parse_problem(text: str, path: FilePath) -> Problem | GeneralProblem:
         settings["C"] = math.inf
     X = _sparse(X, "X", path) if isinstance(X, dict) else X
     try:
-        return build_problem(X, y, settings)  # type: ignore[no-any-return]
+        return build_problem(X, y, settings)
     except (InputError, OverflowError) as error:
         raise fault(path, f"states no usable problem: {error}") from None
 

@@ -1,4 +1,4 @@
-"""Read a file within a size limit, and write one whole or not at all."""
+"""Read a file within a size limit, and quote pieces of it in messages."""
 
 import io
 import os
@@ -9,9 +9,7 @@ from functools import partial
 from typing import Any
 
 from svmqp.core.errors import TooLargeError
-from svmqp.core.files import FilePath, fault, write_atomically
-
-__all__ = ["FilePath", "fault", "listed", "quoted", "read_text", "write_atomically"]
+from svmqp.core.files import FilePath, fault
 
 #: The largest file that is read, once unpacked. Parsing takes several times as much memory.
 MAX_FILE_BYTES = 2**28
@@ -81,4 +79,5 @@ def quoted(text: object, limit: int = 40) -> str:
 def listed(items: Iterable[str], limit: int = 6) -> str:
     """The first few items, for a message."""
     items = list(items)
-    return ", ".join(items[:limit]) + f" and {len(items) - limit} more" * (len(items) > limit)
+    shown = ", ".join(items[:limit])
+    return f"{shown} and {len(items) - limit} more" if len(items) > limit else shown

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmqp.core.arrays import Floats, Ints, Sparse, dense
-from svmqp.io.files import FilePath, fault
+from svmqp.core.files import FilePath, fault
 from svmqp.io.reading import Dataset, GramRows
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from svmqp.core.arrays import Floats
-from svmqp.io.files import FilePath, fault, quoted, read_text
+from svmqp.core.files import FilePath, fault
+from svmqp.io.files import quoted, read_text
 from svmqp.io.libsvm_data import parse_rows
 from svmqp.io.libsvm_options import LIBLINEAR_SOLVERS, liblinear_intercept, liblinear_solver
 from svmqp.io.model_header import split_header

@@ -6,12 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, fault
 from svmqp.formulations.base import Problem
 from svmqp.formulations.nu_classification import NuClassification
 from svmqp.formulations.stated import Stated
-from svmqp.io.files import FilePath, fault
 from svmqp.io.libsvm_model import LibsvmModel, Machine, read_libsvm_model
-from svmqp.io.support_vectors import matched, placed
+from svmqp.io.support_vectors import match_vectors, placed
 from svmqp.kernels.functions import Precomputed
 
 
@@ -43,7 +43,7 @@ def machine_answer(problem: Problem, machine: Machine) -> dict[str, Any]:
     else:
         rows = sp.csr_array(problem.X)
     with np.errstate(invalid="ignore"):
-        u = placed(problem, factor * machine.coef, *matched(rows, machine.vectors), "model")
+        u = placed(problem, factor * machine.coef, *match_vectors(rows, machine.vectors), "model")
     return {"dual_coef": u, "b": factor * machine.b}
 
 

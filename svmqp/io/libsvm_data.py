@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from svmqp.core import checks
 from svmqp.core.arrays import Floats, Ints, Matrix, Sparse, dense
 from svmqp.core.errors import InputError, TooLargeError
+from svmqp.core.files import FilePath, fault, write_atomically
 from svmqp.formulations.stated import Stated
-from svmqp.io.files import FilePath, fault, quoted, read_text, write_atomically
+from svmqp.io.files import quoted, read_text
 from svmqp.io.settings import file_targets
 from svmqp.kernels.functions import Precomputed
 

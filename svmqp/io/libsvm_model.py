@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.core.arrays import Floats, Ints, Matrix
-from svmqp.io.files import FilePath, fault, quoted, read_text
+from svmqp.core.files import FilePath, fault
+from svmqp.io.files import quoted, read_text
 from svmqp.io.libsvm_data import parse_rows
 from svmqp.io.libsvm_options import SVM_TYPES
 from svmqp.io.model_header import Header, split_header

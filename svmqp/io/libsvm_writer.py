@@ -8,8 +8,9 @@ import numpy as np
 
 from svmqp.core.arrays import Ints
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, write_atomically
 from svmqp.formulations.general import GeneralSolution
-from svmqp.io.files import FilePath, quoted, write_atomically
+from svmqp.io.files import quoted
 from svmqp.io.libsvm_data import number_text, sparse_lines
 from svmqp.io.libsvm_options import SVM_TYPES
 from svmqp.io.libsvm_prediction import Rows, agreeing_intercept

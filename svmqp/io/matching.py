@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from svmqp.core.files import fault
 from svmqp.io.cells import folded
-from svmqp.io.files import fault, listed, quoted
+from svmqp.io.files import listed, quoted
 from svmqp.io.reading import Column, Schema
 from svmqp.io.table import Table, columns_called
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmqp.core.arrays import Floats
-from svmqp.io.files import FilePath, fault, quoted
+from svmqp.core.files import FilePath, fault
+from svmqp.io.files import quoted
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice, tee
 
-from svmqp.io.files import FilePath, fault, quoted
+from svmqp.core.files import FilePath, fault
+from svmqp.io.files import quoted
 
 #: What stands between a record's cells: ASCII's unit separator, which Python counts as a space.
 UNIT = "\x1f"

@@ -10,8 +10,10 @@ import numpy as np
 from svmqp.core import checks
 from svmqp.core.arrays import Floats
 from svmqp.core.errors import InputError
+from svmqp.formulations.base import Problem
 from svmqp.formulations.classifier import TwoClasses
 from svmqp.formulations.epsilon_svr import EpsilonSVR
+from svmqp.formulations.general import GeneralProblem
 from svmqp.formulations.joint import CrammerSinger, Joint, WestonWatkins
 from svmqp.formulations.kernel_dual import KernelDual
 from svmqp.formulations.l1_primal import L1Primal
@@ -55,7 +57,7 @@ KERNELS: dict[str, Any] = {
     "precomputed": Precomputed,
 }
 KERNEL_PARAMETERS = ("degree", "gamma", "coef0")
-WITHOUT_TARGET = ("OneClass", "SVDD")
+WITHOUT_TARGET = [name for name, kind in FORMULATIONS.items() if kind.target_kind == "none"]
 #: Two statements of one problem.
 SOFT_MARGIN = {"PenalizedPrimal", "KernelDual"}
 #: Older versions of LIBSVM write a kernel's parameters with six digits.
@@ -77,7 +79,7 @@ def applicable(settings: Mapping[str, Any]) -> set[str]:
     return names | {"kernel"} if kernel == "linear" else names
 
 
-def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Any:
+def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Problem | GeneralProblem:
     """The problem with these settings. One that does not apply is an error.
 
     ``gamma`` and ``degree`` default to LIBSVM's, 1 / columns and 3. The others default as in the
@@ -105,8 +107,9 @@ def build_problem(X: Any, y: Any, settings: Mapping[str, Any]) -> Any:
         X = checks.matrix(X)
         given = {"gamma": 1 / X.shape[1], "degree": 3, **given}
     given["kernel"] = _construct(KERNELS[name], given)
-    data = [X] if kind.__name__ in WITHOUT_TARGET else [X, y]
-    return _construct(kind, given, *data)
+    data = [X] if kind.target_kind == "none" else [X, y]
+    problem: Problem | GeneralProblem = _construct(kind, given, *data)
+    return problem
 
 
 def class_weights(y: Any, class_weight: Mapping[Any, float]) -> Floats:

@@ -9,6 +9,7 @@ from svmqp.core.arrays import Floats, Ints, Matrix, Sparse
 from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import InputError
 from svmqp.formulations.base import Problem
+from svmqp.formulations.regressor import Regressor
 from svmqp.io.libsvm_data import widened
 from svmqp.io.settings import file_targets
 
@@ -16,7 +17,7 @@ from svmqp.io.settings import file_targets
 STORED_DIGITS, ALL_DIGITS = 8, 17
 
 
-def matched(rows: Matrix, vectors: Matrix) -> tuple[Ints, Ints]:
+def match_vectors(rows: Matrix, vectors: Matrix) -> tuple[Ints, Ints]:
     """Numbers for the rows and for the vectors, shared where they agree as far as is stored."""
     n, width = rows.shape[0], max(rows.shape[1], vectors.shape[1])
     both = sp.vstack([widened(rows, width), widened(vectors, width)], "csr").sorted_indices()
@@ -62,7 +63,7 @@ def placed(problem: Problem, coef: Floats, of_rows: Ints, of_vectors: Ints, sour
         )
     groups = np.concatenate([of_vectors, np.repeat(np.arange(size), spare)])
     padded = np.concatenate([coef, np.zeros(spare.sum())])
-    rank = file_targets(problem) * (problem.weights if len(problem.sides) == 1 else 1.0)
+    rank = file_targets(problem) * (1.0 if isinstance(problem, Regressor) else problem.weights)
     u = np.empty(problem.n)
     u[np.lexsort((rank, of_rows))] = padded[np.lexsort((padded, groups))]
     return u

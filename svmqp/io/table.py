@@ -10,8 +10,9 @@ import numpy as np
 
 from svmqp.core.arrays import Ints
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, fault
 from svmqp.io.cells import MISSING, TARGET_NAMES, folded, is_missing, looks_numeric
-from svmqp.io.files import FilePath, fault, listed, quoted
+from svmqp.io.files import listed, quoted
 from svmqp.io.records import UNIT, cells_of, fitted, records
 from svmqp.io.table_header import Row, find_header, unclear
 

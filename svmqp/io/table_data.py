@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from svmqp.core import checks
 from svmqp.core.arrays import Bools, Ints
+from svmqp.core.files import fault
 from svmqp.io.cells import folded, looks_numeric
 from svmqp.io.columns import chosen_columns, positions, schema_of
-from svmqp.io.files import fault, listed, quoted
+from svmqp.io.files import listed, quoted
 from svmqp.io.matching import matched
 from svmqp.io.reading import Column, Dataset, Reading, Schema
 from svmqp.io.table import Table
-from svmqp.io.values import Values, parse_columns
+from svmqp.io.values import ParsedColumn, parse_columns
 
 
 def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> Dataset:
@@ -60,21 +61,22 @@ def table_data(table: Table, reading: Reading, schema: Schema | None = None) -> 
     return Dataset(X, y, table.lines[rows], tuple(names), tuple(notes), schema=schema)
 
 
-def _are_dummies(target: Column, values: Values) -> bool:
+def _are_dummies(target: Column, values: ParsedColumn) -> bool:
     """Whether a test file's labels are all missing, or all one stand-in that training lacks."""
     if values.missing.all():
         return True
     if len(set(values.text.tolist())) != 1:
         return False
     cell = values.text[0]
-    if len(values.text) == 1 and np.isnan(values.numbers[0]):  # one word may be a slip
+    # A word in a single row may be a misspelt class. A number there is LIBSVM's usual stand-in.
+    if len(values.text) == 1 and np.isnan(values.numbers[0]):
         return False
     if target.categories is None:
         return bool(np.isnan(values.numbers[0])) and not looks_numeric(cell)
     return folded(cell) not in target.categories
 
 
-def _require_values(table: Table, column: Column, values: Values, is_target: bool) -> None:
+def _require_values(table: Table, column: Column, values: ParsedColumn, is_target: bool) -> None:
     j, unusable = column.position, ~(np.abs(values.numbers) <= checks.MAX_MAGNITUDE)
     if column.categories is None and (rows := np.flatnonzero(unusable & ~values.missing)).size:
         fix = "Correct it" if is_target else "Correct it, or use --drop or --categorical"
@@ -118,7 +120,7 @@ def _feature_names(column: Column) -> list[str]:
     return [f"{name}={value}" for value in column.categories.values()]
 
 
-def _codes(column: Column, values: Values) -> Ints:
+def _codes(column: Column, values: ParsedColumn) -> Ints:
     """Each cell's place among the column's categories, or −1."""
     places = {key: place for place, key in enumerate(column.categories or ())}
     cells = values.text.tolist()
@@ -126,7 +128,9 @@ def _codes(column: Column, values: Values) -> Ints:
     return np.array([codes[cell] for cell in cells])
 
 
-def _targets(table: Table, target: Column, values: dict[int, Values], rows: Ints) -> NDArray[Any]:
+def _targets(
+    table: Table, target: Column, values: dict[int, ParsedColumn], rows: Ints
+) -> NDArray[Any]:
     if target.categories is None:
         return values[target.position].numbers[rows]
     codes = _codes(target, values[target.position])[rows]
@@ -138,8 +142,11 @@ def _targets(table: Table, target: Column, values: dict[int, Values], rows: Ints
 
 
 def _layout_notes(table: Table, schema: Schema) -> list[str]:
-    notes = [f"Passed over {table.titles} title row(s)."] * bool(table.titles)
-    notes += ["There is no header, so the first row is data."] * (table.names is None)
+    notes = []
+    if table.titles:
+        notes.append(f"Passed over {table.titles} title row(s).")
+    if table.names is None:
+        notes.append("There is no header, so the first row is data.")
     if schema.target is not None:
         notes.append(f"The target is {table.title(schema.target.position)}.")
     if text := [table.title(c.position) for c in schema.features if c.categories is not None]:

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, fault
 from svmqp.io.cells import is_missing, looks_numeric
-from svmqp.io.files import FilePath, fault
 
 #: A row's line number, and its cells.
 type Row = tuple[int, list[str]]

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmqp.core.arrays import Bools, Floats
+from svmqp.core.files import fault
 from svmqp.io.cells import MISSING
-from svmqp.io.files import fault, quoted
+from svmqp.io.files import quoted
 from svmqp.io.libsvm_data import NUMBER
 from svmqp.io.records import UNIT, cells_of
 from svmqp.io.table import Table
@@ -25,7 +26,7 @@ USUAL_GAPS = (*MISSING, *map(str.upper, MISSING), "NaN")
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
+class ParsedColumn:
     """One column."""
 
     #: NaN wherever a cell is not a plain number.
@@ -37,7 +38,7 @@ class Values:
 
 def parse_columns(
     table: Table, columns: list[int], as_text: Collection[int], decimal: str | None
-) -> dict[int, Values]:
+) -> dict[int, ParsedColumn]:
     import pandas as pd
 
     swap = SWAPS[decimal or _decimal_mark(table, columns)]
@@ -61,16 +62,16 @@ def parse_columns(
     return {j: _values(frame[j], swap, table.missing) for j in columns}
 
 
-def _values(column: Any, swap: dict[int, int], missing: Collection[str]) -> Values:
+def _values(column: Any, swap: dict[int, int], missing: Collection[str]) -> ParsedColumn:
     if column.dtype.kind in "iuf":
         numbers = column.to_numpy(float)
-        return Values(numbers, column.isna().to_numpy(), np.zeros(0, object))
+        return ParsedColumn(numbers, column.isna().to_numpy(), np.zeros(0, object))
     codes, distinct = column.factorize()
     cells = [*(str(cell).strip() for cell in distinct.tolist()), ""]  # the code −1 is a gap
     numbers = np.array([float(cell) if _is_number(cell) else np.nan for cell in cells])
     text = np.array([cell.translate(swap) for cell in cells], dtype=object)
     gaps = np.array([cell.lower() in missing for cell in cells])
-    return Values(numbers[codes], gaps[codes], text[codes])
+    return ParsedColumn(numbers[codes], gaps[codes], text[codes])
 
 
 def _decimal_mark(table: Table, columns: list[int]) -> str:

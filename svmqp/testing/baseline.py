@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from svmqp.io.files import FilePath, fault, read_text
+from svmqp.core.files import FilePath, fault
+from svmqp.io.files import read_text
 from svmqp.testing.cases import Case
 from svmqp.testing.results import Result
 

@@ -7,7 +7,7 @@ from typing import Any
 import svmqp
 from svmqp.auditing.answers import BOOK
 from svmqp.core.errors import InputError
-from svmqp.io.files import FilePath
+from svmqp.core.files import FilePath
 from svmqp.testing.cases import Case, corpus
 from svmqp.testing.commands import Command
 from svmqp.testing.reproduction import kernel_hint, reproduction

@@ -6,8 +6,9 @@ from typing import Any
 
 from svmqp import GeneralSolution, Solution
 from svmqp.core.errors import InputError
+from svmqp.core.files import FilePath, fault, write_atomically
 from svmqp.io.exchange import to_json, write_answer, write_problem
-from svmqp.io.files import FilePath, fault, quoted, write_atomically
+from svmqp.io.files import quoted
 from svmqp.io.libsvm_data import write_libsvm_problem
 from svmqp.io.libsvm_options import libsvm_options
 from svmqp.testing.cases import Case, corpus

@@ -17,8 +17,8 @@ from svmqp.auditing.auditor import DEFAULT_TOL
 from svmqp.auditing.shrinking import shrink
 from svmqp.core import checks
 from svmqp.core.errors import InputError, SVMQPError
+from svmqp.core.files import FilePath
 from svmqp.io.exchange import ANSWER_KEYS, answer_of
-from svmqp.io.files import FilePath
 from svmqp.io.settings import file_targets
 from svmqp.testing.baseline import read_baseline
 from svmqp.testing.cases import Case, corpus

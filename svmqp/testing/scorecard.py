@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmqp.auditing.evidence import OR_ELSE
+from svmqp.core.files import FilePath, write_atomically
 from svmqp.core.printing import printable
 from svmqp.io.exchange import to_json
-from svmqp.io.files import FilePath, write_atomically
 from svmqp.testing.baseline import FORMAT, VERSION, Baseline, change, comparison
 from svmqp.testing.cases import DIFFICULTIES
 from svmqp.testing.results import OUTCOMES, Result

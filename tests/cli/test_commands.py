@@ -143,9 +143,29 @@ def test_plot(run, name, start):
     assert Path(name).read_bytes().startswith(start)
 
 
-def test_a_plot_that_needs_two_features_names_the_option(run):
-    Path("wide").write_text("1 1:1 3:1\n-1 2:1\n")
-    assert "--drop" in run("solve wide --formulation l1-primal --plot a.png", 2)
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        ("three --formulation weston-watkins", "there are 4. Leave the others out with --drop"),
+        ("two --formulation l1-primal", "--drop"),
+        ("one --formulation crammer-singer", "3 classes on two features, and there is one"),
+        ("one --formulation rank-svm", "a ranking has none"),
+        ("gram --kernel precomputed --formulation svdd", "a Gram matrix has none"),
+    ],
+)
+def test_a_plot_that_cannot_be_drawn_is_refused_before_solving(run, problem, message):
+    pytest.importorskip("matplotlib")
+    Path("one").write_text("0 1:1\n1 1:2\n2 1:3\n")
+    # A solve would end at this time limit, with another exit code.
+    assert message in run(f"solve {problem} --plot a.png --time-limit 1e-9", 2)
+
+
+def test_only_whole_words_of_a_remedy_become_flags(run, monkeypatch):
+    def refuse(*args, **options):
+        raise svmqp.NotCertifiedError.because("it stalled", "Lower C. Centre X by degrees")
+
+    monkeypatch.setattr(svmqp.Problem, "solve", refuse)
+    assert run("solve two", 3).endswith("Lower -C. Centre X by degrees.")
 
 
 def test_the_demo_has_a_failed_audit_and_ends_with_a_declaration(run):

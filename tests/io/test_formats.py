@@ -9,7 +9,7 @@ from sklearn.datasets import load_svmlight_file
 import svmqp
 from svmqp import InputError, TooLargeError, io
 from svmqp.core.arrays import dense
-from svmqp.io.files import write_atomically
+from svmqp.core.files import write_atomically
 
 X, Y = [[0.1, 0], [1, 0], [3, 0], [1 / 3, 0]], [-1, -1, 1, 1]
 

@@ -175,6 +175,8 @@ def test_separability_is_asked_of_a_hard_margin():
         prove_not_separable(soft)
     with pytest.raises(svmqp.InputError, match="must be a formulation"):
         prove_not_separable(soft.solve())
+    with pytest.raises(svmqp.InputError, match="a margin for each row, not SVDD"):
+        prove_not_separable(svmqp.SVDD([[0], [1]]))
 
 
 def test_a_users_kernel_is_refused():
@@ -196,7 +198,7 @@ def test_a_gram_matrix_that_rounding_made_indefinite_is_refused():
         ("MAX_ROWS", "rows"),
         ("MAX_NONZEROS", "non-zero"),
         ("MAX_FREE", "free support vectors"),
-        ("MAX_KERNEL_VALUES", "kernel values"),
+        ("MAX_EVALUATIONS", "kernel values"),
         ("MAX_DEGREE", "degree"),
     ],
 )
@@ -225,7 +227,7 @@ def repeated(rows):
 )
 def test_repeated_rows_do_not_count_against_the_limits(monkeypatch, settings):
     """There are 8 distinct rows, with 12 non-zero entries and at most two labels each."""
-    small = {"MAX_ROWS": 8, "MAX_NONZEROS": 12, "MAX_FREE": 16, "MAX_KERNEL_VALUES": 64}
+    small = {"MAX_ROWS": 8, "MAX_NONZEROS": 12, "MAX_FREE": 16, "MAX_EVALUATIONS": 64}
     for name, value in (small | {"COPIES": 40}).items():
         monkeypatch.setattr(limits, name, value)
     kinds = {"budget": svmqp.SlackBudget, "nu": svmqp.NuClassification}

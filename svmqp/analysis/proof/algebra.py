@@ -142,7 +142,8 @@ class _Algebra:
             ]
         sets = self.sets[name]
         place = next((k for k, known in enumerate(sets) if equal(X, known)), len(sets))
-        sets[place : place + 1] = [X]
+        if place == len(sets):
+            sets.append(X)
         start = outputs * sum(known.shape[0] for known in sets[:place])
         return [{(name, start + k): ONE} for k in range(outputs * X.shape[0])]
 

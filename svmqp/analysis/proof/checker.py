@@ -23,7 +23,8 @@ The evidence is a multiplier α for each constraint, and a point: z, and each w 
 4. In a problem of margins, given w*, each offset minimises a convex function of one variable. The
    ends of its optimal interval move by no more than the values w·φ(x) do.
 
-The sections are: the program, exact numbers, kernel matrices, steps 1 to 3, step 4, and the file.
+The sections are: the program, exact numbers, kernel matrices, steps 1 to 3, step 4, the file, and
+the report.
 """
 
 import decimal
@@ -709,7 +710,9 @@ def _losses(
 def _with_budget(program: Program, margins: Margins, alpha: Sequence[Rational]) -> list[Rational]:
     """The margins' multipliers, and for a budget the least one that they allow."""
     require(len(alpha) == len(margins.constraints), "it needs one multiplier per constraint")
-    return [*alpha, max(alpha)][: len(program.constraints)]
+    if len(program.constraints) == len(alpha):
+        return list(alpha)
+    return [*alpha, max(alpha)]
 
 
 def conclude_margins(
@@ -741,18 +744,24 @@ def conclude_margins(
         f_error = 2 * drift
     else:  # a penalised b is one more entry of w, in step 3 too
         b_error, ends, f_error = w_error * root(margins.bias_squared), [b, b], drift
+    linear = gram.kernel.name == "linear"
+    claims["w"] = tuple(around(x, w_error) for x in gram.normal(w.u)) if linear else None
+    claims["b_interval"] = _end(ends[0], b_error, -inf), _end(ends[1], b_error, inf)
+    return claims | _row_claims(margins, gram, [x + b for x in w.values], shortfalls, f_error)
+
+
+def _row_claims(
+    margins: Margins, gram: Gram, f: list[Rational], shortfalls: list[Rational], f_error: Rational
+) -> dict[str, Any]:
+    """Each row's optimal f, and its side of the margin where the error leaves no doubt."""
     known = [i in gram.covered for i in gram.place]
     worst: dict[int, Rational] = {}
     for c, shortfall in zip(margins.constraints, shortfalls, strict=True):
         if known[c.row]:
             worst[c.row] = max(shortfall, worst.get(c.row, shortfall))
-    linear, rows = gram.kernel.name == "linear", sorted(worst)
-    return claims | {
-        "w": tuple(around(x, w_error) for x in gram.normal(w.u)) if linear else None,
-        "b_interval": (_end(ends[0], b_error, -inf), _end(ends[1], b_error, inf)),
-        "decision": tuple(
-            around(x + b, f_error) if known[row] else None for row, x in enumerate(w.values)
-        ),
+    rows = sorted(worst)
+    return {
+        "decision": tuple(around(x, f_error) if known[row] else None for row, x in enumerate(f)),
         "violating": tuple(row for row in rows if worst[row] > f_error),
         "on_margin": tuple(row for row in rows if worst[row] == 0 == f_error),
         "satisfied": tuple(row for row in rows if worst[row] < -f_error),
@@ -876,8 +885,6 @@ def conclude(theorem: str, program: Program, evidence: Evidence) -> dict[str, An
 # The file #########################################################################################
 
 FORMAT, VERSION = "svmqp-proof", 1
-#: The significant digits to which bounds are printed, rounded outward.
-SHOWN_DIGITS = 25
 
 
 class Document(NamedTuple):
@@ -972,6 +979,12 @@ def check(content: bytes) -> tuple[Document, dict[str, Any]]:
 
 def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(written(value), separators=(",", ":")).encode()).hexdigest()
+
+
+# The report #######################################################################################
+
+#: The significant digits to which bounds are printed, rounded outward.
+SHOWN_DIGITS = 25
 
 
 def _decimal(x: Any, rounding: str, digits: int = SHOWN_DIGITS) -> str:

@@ -27,7 +27,7 @@ class Dual:
     """A dual problem, and the arithmetic in which to solve it."""
 
     #: Its rows are the distinct ones that ``gram`` has.
-    statement: Margins
+    margins: Margins
     gram: Gram
     #: The precision of linear solves, or 0 for exact ones.
     bits: int
@@ -38,36 +38,36 @@ class Dual:
         return fmpq(1, 2 ** (3 * self.bits // 4)) if self.bits else ZERO
 
     def cap(self, k: int) -> Rational | None:
-        return cap(self.statement, self.statement.constraints[k].price)
+        return cap(self.margins, self.margins.constraints[k].price)
 
     def curvature(self, move: Sequence[Rational]) -> list[Rational]:
         """The Hessian of the negated dual, times a full vector."""
-        pairs, u = list(zip(self.statement.constraints, move, strict=True)), [ZERO] * self.gram.n
+        pairs, u = list(zip(self.margins.constraints, move, strict=True)), [ZERO] * self.gram.n
         for c, x in pairs:
             u[c.row] += c.sign * x
         values = self.gram.times(u)
-        if self.statement.bias_squared:
-            b = self.statement.bias_squared * sum(u)
+        if self.margins.bias_squared:
+            b = self.margins.bias_squared * sum(u)
             values = [value + b for value in values]
         return [c.sign * values[c.row] + self._softening(c.price) * x for c, x in pairs]
 
     def gradient(self, alpha: Sequence[Rational]) -> list[Rational]:
-        pairs = zip(self.statement.constraints, self.curvature(alpha), strict=True)
+        pairs = zip(self.margins.constraints, self.curvature(alpha), strict=True)
         return [c.target - x for c, x in pairs]
 
     def _softening(self, price: Rational) -> Rational:
-        return 1 / (2 * price) if self.statement.loss == "squared" and price else ZERO
+        return 1 / (2 * price) if self.margins.loss == "squared" and price else ZERO
 
     def _matrix(self, basis: Sequence[int]) -> Any:
         """The Hessian on the basis, after one row and one column for each equality."""
-        members = [self.statement.constraints[k] for k in basis]
-        groups, gram = range(len(self.statement.totals)), self.gram
+        members = [self.margins.constraints[k] for k in basis]
+        groups, gram = range(len(self.margins.totals)), self.gram
         border = [[c.sign * (c.group == g) for c in members] for g in groups]
         rows = [[0] * len(groups) + row for row in border]
         for i, (c, line) in enumerate(
             zip(members, gram.block([c.row for c in members]), strict=True)
         ):
-            entries = [fmpq(x, gram.denominator) + self.statement.bias_squared for x in line]
+            entries = [fmpq(x, gram.denominator) + self.margins.bias_squared for x in line]
             entries = [x if c.sign == d.sign else -x for x, d in zip(entries, members, strict=True)]
             entries[i] += self._softening(c.price)
             rows.append([row[i] for row in border] + entries)
@@ -75,11 +75,11 @@ class Dual:
 
     def independent(self, candidates: list[int]) -> list[int]:
         """As many of the candidates as leave the equations nonsingular, the first for choice."""
-        if self.statement.loss == "squared" or not candidates:
+        if self.margins.loss == "squared" or not candidates:
             return candidates
         echelon, rank = nmod_mat(self._matrix(candidates).numer_denom()[0], PRIME).rref()
         pivots = [next(j for j, x in enumerate(row) if x) for row in echelon.tolist()[:rank]]
-        groups = len(self.statement.totals)
+        groups = len(self.margins.totals)
         return [candidates[j - groups] for j in pivots[groups:]]
 
     def solve(self, basis: list[int], forces: Sequence[Rational], given: Move) -> tuple[Move, Any]:
@@ -87,7 +87,7 @@ class Dual:
 
         Returns the whole move, and the offsets.
         """
-        groups = len(self.statement.totals)
+        groups = len(self.margins.totals)
         right = [-x for x in self.balances(given)] + [forces[k] for k in basis]
         if not right:
             return given, [ZERO]
@@ -101,9 +101,9 @@ class Dual:
             floor = self.negligible * max(map(abs, [*move.values(), *given.values()]))
             move = {k: x if abs(x) > floor else ZERO for k, x in move.items()}
             for group, excess in enumerate(self.balances(move | given)):
-                members = (k for k in basis if self.statement.constraints[k].group == group)
+                members = (k for k in basis if self.margins.constraints[k].group == group)
                 k = max(members, key=lambda k: abs(move[k]))
-                move[k] -= self.statement.constraints[k].sign * excess
+                move[k] -= self.margins.constraints[k].sign * excess
         return move | given, answer[:groups] or [ZERO]
 
     def follow(self, basis: list[int], given: Move) -> tuple[Move, Rational]:
@@ -114,12 +114,12 @@ class Dual:
         return move, sum(x * bent[k] for k, x in move.items())
 
     def spread(self, move: Move) -> list[Rational]:
-        return [move.get(k, ZERO) for k in range(len(self.statement.constraints))]
+        return [move.get(k, ZERO) for k in range(len(self.margins.constraints))]
 
     def balances(self, move: Move) -> list[Rational]:
         """What a move adds to the left side of each equality."""
-        pairs = [(self.statement.constraints[k], x) for k, x in move.items()]
-        groups = range(len(self.statement.totals))
+        pairs = [(self.margins.constraints[k], x) for k, x in move.items()]
+        groups = range(len(self.margins.totals))
         return [sum((c.sign * x for c, x in pairs if c.group == g), ZERO) for g in groups]
 
     def _nearly(self, matrix: Any, column: Any) -> list[Rational]:

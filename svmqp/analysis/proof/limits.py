@@ -11,7 +11,7 @@ from svmqp.core.duplicates import duplicate_groups
 from svmqp.core.errors import TooLargeError
 
 #: These count a repeated row once.
-MAX_ROWS, MAX_NONZEROS, MAX_FREE, MAX_KERNEL_VALUES = 50_000, 10**6, 1000, 4 * 10**6
+MAX_ROWS, MAX_NONZEROS, MAX_FREE, MAX_EVALUATIONS = 50_000, 10**6, 1000, 4 * 10**6
 #: A copy of a row costs no kernel value and no equation, but is still a constraint to check. With
 #: their copies, the rows and their entries may be so many times their limits.
 COPIES = 5
@@ -32,7 +32,7 @@ def admit_rows(X: Matrix, kernel: Any) -> Ints:
 
 
 def admit_kernel_values(count: int) -> None:
-    limit(count, MAX_KERNEL_VALUES, "kernel values to compute")
+    limit(count, MAX_EVALUATIONS, "kernel values to compute")
 
 
 def limit(size: Any, most: int, name: str) -> None:

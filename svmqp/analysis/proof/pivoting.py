@@ -41,7 +41,7 @@ class Vertex:
 
 def maximise(dual: Dual, at: Vertex) -> list[Rational]:
     """Move ``at`` to the optimum, and return each constraint's gain: its slack, if positive."""
-    constraints, stalled = dual.statement.constraints, False
+    constraints, stalled = dual.margins.constraints, False
     for _ in range(PIVOTS_EACH * len(constraints)):
         checkpoint()
         move, offsets = dual.solve(at.basis, dual.gradient(at.alpha), {})
@@ -93,7 +93,7 @@ def _advance(
 
 def _shortened(dual: Dual, at: Vertex, changes: Move, blocker: int | None) -> Move:
     """The changes with fewer digits, if that can be done within the constraints."""
-    constraints = dual.statement.constraints
+    constraints = dual.margins.constraints
     short = {k: x if k == blocker else dual.shorten(x) for k, x in changes.items()}
     for group, excess in enumerate(dual.balances(short)):
         members = (k for k in at.basis if constraints[k].group == group)
@@ -107,8 +107,8 @@ def _shortened(dual: Dual, at: Vertex, changes: Move, blocker: int | None) -> Mo
 
 def priced(dual: Dual, C: Rational) -> Dual:
     """The penalised problem that a budget's multiplier C stands for."""
-    constraints = [c._replace(price=C * c.price) for c in dual.statement.constraints]
-    return replace(dual, statement=dual.statement._replace(constraints=constraints, budget=None))
+    constraints = [c._replace(price=C * c.price) for c in dual.margins.constraints]
+    return replace(dual, margins=dual.margins._replace(constraints=constraints, budget=None))
 
 
 def spend(dual: Dual, at: Vertex, C: Rational, leeway: Rational) -> None:
@@ -116,8 +116,8 @@ def spend(dual: Dual, at: Vertex, C: Rational, leeway: Rational) -> None:
 
     The slack falls piecewise linearly in C, so Newton's method ends on reaching the right piece.
     """
-    budget: Rational = dual.statement.budget
-    counts = [c.price for c in dual.statement.constraints]  # of the equal rows that each stands for
+    budget: Rational = dual.margins.budget
+    counts = [c.price for c in dual.margins.constraints]  # of the equal rows that each stands for
     start, stride = C, FIRST_STEP
     low, high = ZERO, None
     for _ in range(BUDGET_TRIALS):

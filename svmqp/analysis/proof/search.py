@@ -140,19 +140,19 @@ def _optimum(
     dual: Dual, bits: int, pinned: set[int], alpha: Floats, distance: Floats
 ) -> list[Rational]:
     """Optimal multipliers. If anything is rounded, they leave hard constraints room for it."""
-    statement = dual.statement
+    margins = dual.margins
     room = fmpq(1, 2 ** (5 * bits // 8)) if bits else ZERO
-    if statement.loss == "hard" or (statement.budget is not None and dual.gram.error):
+    if margins.loss == "hard" or (margins.budget is not None and dual.gram.error):
         constraints = [
             c if c.row in pinned else c._replace(target=c.target + room)
-            for c in statement.constraints
+            for c in margins.constraints
         ]
-        dual = replace(dual, statement=statement._replace(constraints=constraints))
-    if statement.budget is None:
+        dual = replace(dual, margins=margins._replace(constraints=constraints))
+    if margins.budget is None:
         at = _start(dual, alpha, distance)
         maximise(dual, at)
     else:
-        C = rational(float((alpha / _prices(statement)).max()) or 1.0)
+        C = rational(float((alpha / _prices(margins)).max()) or 1.0)
         at = _start(priced(dual, C), alpha, distance)
         spend(dual, at, C, room if dual.bits else ZERO)
     return at.alpha
@@ -160,7 +160,7 @@ def _optimum(
 
 def _start(dual: Dual, guess: Floats, distance: Floats) -> Vertex:
     """Feasible multipliers near the guess, with a basis among those nearest the margin."""
-    constraints, totals = dual.statement.constraints, dual.statement.totals
+    constraints, totals = dual.margins.constraints, dual.margins.totals
     alpha = [_snapped(x, dual.cap(k)) for k, x in enumerate(guess.tolist())]
 
     def is_free(k: int) -> bool:
@@ -208,8 +208,8 @@ def _is_tight(claims: dict[str, Any], margins: Margins) -> bool:
 
 def _admit(problem: Any) -> tuple[checker.Program, Margins, Ints]:
     """The problem in exact numbers, and which distinct row each is, unless it is refused."""
-    if not hasattr(problem, "kernel"):
-        message = f"problem must be a formulation, not {type(problem).__name__}."
+    if not hasattr(kind := type(problem), "margins"):
+        message = f"problem must be a formulation with a margin for each row, not {kind.__name__}."
         raise InputError(message, argument="problem")
     place, declared = limits.admit_rows(problem.X, problem.kernel), problem.program()
     program = exact_program(declared.form, declared.written)

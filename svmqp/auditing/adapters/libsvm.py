@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +16,7 @@ from svmqp.auditing.support import rounding_faults
 from svmqp.core import checks
 from svmqp.core.arrays import Matrix, dense
 from svmqp.core.errors import InputError
+from svmqp.formulations.base import Problem
 from svmqp.io.libsvm_answer import orientation, stored_answer
 from svmqp.io.libsvm_model import LibsvmModel, Machine
 from svmqp.io.settings import build_problem, class_weights
@@ -64,7 +65,7 @@ def _subproblems(
     if model.labels:
         y = model_classes(model.labels, y, X.shape[0])
     if len(model.machines) == 1:
-        problem, machine = build_problem(X, y, settings), model.machines[0]
+        problem, machine = _problem(X, y, settings), model.machines[0]
         yield Subproblem(problem, stored_answer(problem, machine)), machine
         return
     by_class = settings.pop("class_weight", None)
@@ -79,7 +80,7 @@ def _subproblems(
             places = np.where(np.isin(serials, rows), np.searchsorted(rows, serials) + 1.0, 0.0)
             machine = replace(machine, vectors=sp.csr_array(places))
         weighted = {} if weights is None else {"sample_weight": weights[rows]}
-        problem = build_problem(part, y[rows], settings | weighted)
+        problem = _problem(part, y[rows], settings | weighted)
         name = "{} vs {}".format(*sorted(machine.labels))
         yield Subproblem(problem, stored_answer(problem, machine), name, rows), machine
 
@@ -91,3 +92,8 @@ def _storage_faults(subproblem: Subproblem, machine: Machine, tol: float) -> lis
         return []
     coef = orientation(problem, machine.labels) * machine.coef
     return rounding_faults(problem, answer["dual_coef"], answer["b"], machine.vectors, coef, tol)
+
+
+def _problem(X: Any, y: Any, settings: dict[str, Any]) -> Problem:
+    """Each of LIBSVM's five types has a margin for each row."""
+    return cast(Problem, build_problem(X, y, settings))
