@@ -251,7 +251,7 @@ class Solution(Frozen):
     def alpha_bounds(self) -> tuple[Floats, Floats]:
         """Per row, the least and the greatest α over all optima; in regression, α − α*."""
         problem, (low, high) = self.problem, coefficient_range(*self._canonical())
-        if len(problem.sides) == 2:
+        if problem.target_kind == "numbers":
             return low, high
         negative = problem.sides[0] < 0
         return np.abs(np.where(negative, high, low)), np.abs(np.where(negative, low, high))
@@ -299,7 +299,7 @@ class Solution(Frozen):
         columns: dict[str, Any]
         if y is None:
             columns = {"alpha": self.alpha, "f": f}
-        elif len(self.problem.sides) == 2:
+        elif self.problem.target_kind == "numbers":
             columns = {"y": y, "alpha": self.alpha, "alpha_star": self.alpha_star}
             columns |= {"f": f, "y-f": y - f}
         else:
@@ -316,11 +316,13 @@ class Solution(Frozen):
     def _facts(self) -> list[tuple[str, str]]:
         certificate, (low, high) = self.certificate, self.b_interval
         facts = {"objective": f"{self.objective:.10g}"}
-        if len(self.problem.sides) == 1:
+        if self.problem.target_kind != "numbers":
             facts["margin"] = f"{self.margin:.6g}" if self.w_norm else "infinite, as w = 0"
         if self._w is not None:
             facts["w"] = self._w_in_brief()
-        facts["b"] = f"{self.b + 0.0:.6g}" + f" (any from {low:.6g} to {high:.6g})" * (low < high)
+        facts["b"] = f"{self.b + 0.0:.6g}"
+        if low < high:
+            facts["b"] += f" (any from {low:.6g} to {high:.6g})"
         facts |= {name: f"{x + 0.0:.6g}" for name, x in self.problem.scalars(self).items()}
         if self._C_interval is not None and self._C_interval[0] < self._C_interval[1]:
             facts["C"] = "any from {:.6g} to {:.6g}".format(*self._C_interval)
@@ -343,7 +345,9 @@ class Solution(Frozen):
         shown = [f"{x + 0.0:.6g}" for x in self.w[:SHOWN_WEIGHTS]]
         if names := meaningful(self.problem.feature_names):
             shown = [f"{name}: {x}" for name, x in zip(names, shown, strict=False)]
-        return f"[{', '.join(shown)}{', ...' * (len(self.w) > SHOWN_WEIGHTS)}]"
+        if len(self.w) > SHOWN_WEIGHTS:
+            shown.append("...")
+        return f"[{', '.join(shown)}]"
 
     def _remark_on_alpha(self) -> str:
         with suppress(NotCertifiedError):

@@ -108,7 +108,7 @@ def unlabelled(n: int) -> list[Group]:
 
 
 def by_class(classes: Iterable[Any], members: Iterable[Bools]) -> list[Group]:
-    names = [str(x).removesuffix(".0" * isinstance(x, float)) for x in classes]
+    names = [str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in classes]
     names = [name if len(name) <= NAME_WIDTH else name[: NAME_WIDTH - 1] + "…" for name in names]
     styles = zip(names, members, cycle(COLOURS), cycle(MARKERS), strict=False)
     return [Group(f"class {name}", rows, colour, marker) for name, rows, colour, marker in styles]

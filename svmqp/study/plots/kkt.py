@@ -52,9 +52,9 @@ def _plot_report(report: Report, ax: "Axes | None") -> "Axes":
         message = (
             "The picture needs an audit of finite multipliers, for one problem with an optimum."
         )
-        raise InputError(
-            message + " Choose one of report.parts." * bool(report.parts), argument="solution"
-        )
+        if report.parts:
+            message += " Choose one of report.parts."
+        raise InputError(message, argument="solution")
     ax = canvas.axes(ax)
     x, y = _draw(ax, problem, optimum, rows.f, rows.alpha * problem.sides[0])
     broken = np.flatnonzero(rows.violation > report.tol)
@@ -71,7 +71,8 @@ def _labels(problem: Problem) -> tuple[str, str]:
     weighted = problem.sample_weight is not None
     if isinstance(problem, Regressor):
         return "y − f(x)", "(α − α*) / weight" if weighted else "α − α*"
-    return "y·f(x)" if isinstance(problem, Classifier) else "f(x)", "α" + " / weight" * weighted
+    across = "y·f(x)" if isinstance(problem, Classifier) else "f(x)"
+    return across, "α / weight" if weighted else "α"
 
 
 def _draw(
@@ -80,7 +81,7 @@ def _draw(
     """Draw the rows of the answer (f, u) over the curve, and return where they are."""
     y = u / np.where(problem.weights > 0, problem.weights, 1.0)
     if isinstance(problem, Regressor):
-        x, edge = problem.y - f, getattr(optimum, "epsilon", 0.0)
+        x, edge = problem.y - f, problem.tube(optimum)
         reach = 1.1 * max(np.abs(x).max(), edge) or 1.0
         (xs, ys), (lower_xs, lower_ys) = (
             _branch(problem, optimum, reach - edge, np.abs(y).max(), side) for side in (0, 1)

@@ -34,8 +34,7 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
         message = f"{type(problem).__name__} has no tube. Use plot_boundary."
         raise InputError(message, argument="solution")
     ax = canvas.axes(ax)
-    fitted, scalars = solution.fitted, problem.scalars(solution)
-    epsilon = scalars.get("epsilon", 0.0)
+    fitted, epsilon = solution.fitted, problem.tube(solution)
     single = canvas.dimension(problem) == 1
     x = canvas.coordinates(problem, "A tube", 1)[:, 0] if single else fitted
     grid = np.union1d(np.linspace(*canvas.padded(x, 0.04), 2 * GRID), x)  # f may peak at a row
@@ -52,7 +51,7 @@ def plot_tube(solution: Solution, ax: "Axes | None" = None) -> "Axes":
     canvas.draw_slack(ax, np.column_stack([x, problem.y])[rows], np.column_stack([x, edge])[rows])
     ax.set_xlim(grid[0], grid[-1])
     note = canvas.support_note(solution.support)
-    if "epsilon" in scalars:
+    if "epsilon" in problem.scalars(solution):
         note = f"ε = {epsilon:.4g}, {note}"
     across = canvas.axis_names(problem.feature_names, 1, [0])[0] if single else "f(x)"
     return canvas.finish(ax, problem.describe(), note, across, "y")
