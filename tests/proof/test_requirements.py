@@ -23,6 +23,8 @@ SOFT = svmqp.KernelDual(X, y, C=1)
 def test_one_multiplier_per_constraint(alpha):
     with refused("one multiplier per constraint"):
         proof_from(SOFT, alpha)
+    with refused("one multiplier per constraint"):  # the budget's own is derived, and not given
+        proof_from(svmqp.SlackBudget(X, y, budget=1), alpha)
 
 
 @pytest.mark.parametrize("loss", ["plain", "squared"])
