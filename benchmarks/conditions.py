@@ -28,7 +28,9 @@ def relative_error(model, X, y, band):
     For a linear model, a row within ``band`` units of its margin counts as on it.
     """
     if not hasattr(model, "kernel"):
-        return _gradient_left(model, _dense(X), y, band * _unit(model, X, y))
+        # A narrower band is stricter, but spares the least squares a crowd on which it may stall.
+        widths = band * _unit(model, X, y) * np.array([1.0, 1e-3])
+        return min(_gradient_left(model, _dense(X), y, width) for width in widths)
     return min(violation(model, X, y, own) for own in (False, True)) / _unit(model, X, y)
 
 

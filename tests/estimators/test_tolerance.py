@@ -118,6 +118,31 @@ def test_nu_svc_names_a_nu_that_works():
     assert conditions.violation(NuSVC(nu=nu, gamma=0.05).fit(rows, signs), rows, signs) < 1e-3
 
 
+@pytest.mark.parametrize("target", [0.0, 3.0])
+@pytest.mark.parametrize("size", [0.0, 1.0])
+def test_many_rows_with_nothing_to_learn(target, size):
+    rows, targets = size * np.random.default_rng(0).normal(size=(2000, 3)), np.full(2000, target)
+    for model in (
+        LinearSVR(),
+        LinearSVR(loss="squared_epsilon_insensitive"),
+        SVR(kernel="linear", epsilon=0),
+        SVR(kernel="poly", degree=2, epsilon=0),
+        SVR(epsilon=0),
+        NuSVR(kernel="linear"),
+    ):
+        # LIBLINEAR's problem penalises b, which a squared loss lets shrink by 1 / (2Cn + 1).
+        shrinkage = 1e-3 if "squared" in getattr(model, "loss", "") else 0.0
+        assert_allclose(model.fit(rows, targets).predict(rows), target, shrinkage, atol=1e-9)
+
+
+def test_many_rows_of_zeros_in_a_nu_form():
+    rows = np.zeros((2000, 3))
+    weights = np.linspace(1, 2, 2000)
+    with pytest.raises(svmqp.InputError, match="w = 0"):
+        NuSVC(kernel="linear").fit(rows, np.arange(2000) % 2, weights)
+    assert not svmqp.OneClass(rows, kernel=svmqp.Linear()).solve().w.any()
+
+
 def test_no_row_near_the_margin():
     A = np.random.default_rng(0).normal(size=(1000, 5))
     signs = np.sign(A[:, 0])

@@ -32,7 +32,8 @@ def _smooth(problem: Canonical, space: Features, start: Floats | None) -> Smooth
     """Smoothed Newton, from a band that holds every row, or every one that the start misplaces."""
     box, width, guess = problem.box, 4 * problem.unit(), None
     if not box.t.any():  # the ν forms set their own scale, through the multipliers' sum
-        width = 4 * float(np.abs(box.totals).sum() * np.mean(space.diagonal)) / len(box) ** 0.5
+        own = float(np.abs(box.totals).sum() * np.mean(space.diagonal)) / len(box) ** 0.5
+        width = 4 * own or width  # there is no scale if all targets or all features are 0
     if start is not None:
         w = problem.coef(start) @ space.X
         r = problem.residual(start, space.X @ w)
