@@ -38,21 +38,22 @@ GONE, GONE_VIOLATIONS = 0.2, 1.5
 PROGRESS = 0.9
 
 
-def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
+def decompose(problem: Canonical, v: Floats, warm: bool, *, may_factorise: bool) -> Proposal:
+    """``may_factorise`` is false if ``solve_stiff`` has already found the rank too high."""
     box, everyone = problem.box, np.arange(len(v))
     state = Iterate(problem, v, np.zeros(problem.space.n))
     if len(box) <= ONE_BLOCK:
         state.values = problem.space.dot(problem.coef(v))
         state.optimise(everyone)
         left = float(state.violations(everyone).max()) / state.unit
-        if left > TARGET and is_stiff(problem, v, stuck=left > 1):
+        if may_factorise and left > TARGET and is_stiff(problem, v, stuck=left > 1):
             return solve_stiff(problem) or state.proposal()
         return state.proposal()
     if not warm:
         stream(state)
 
     random, candidates, watched = np.random.default_rng(0), everyone, everyone
-    alarm, lowest, idle, rough, untried = 0.0, np.inf, 0, True, True
+    alarm, lowest, idle, rough = 0.0, np.inf, 0, True
     while idle < PATIENCE:
         state.refresh(watched)
         violation, free = state.violations(watched), box.is_free(v)[watched]
@@ -63,10 +64,10 @@ def decompose(problem: Canonical, v: Floats, warm: bool) -> Proposal:
         checked = len(watched) == len(candidates)
         if done and checked:
             break
-        if untried and is_stiff(problem, v):
+        if may_factorise and is_stiff(problem, v):
             if proposal := solve_stiff(problem):
                 return proposal
-            untried = False
+            may_factorise = False
         if not checked and (done or worst <= alarm):
             watched = candidates
             continue

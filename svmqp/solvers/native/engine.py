@@ -67,6 +67,7 @@ def _run(problem: Canonical, v: Floats, warm: bool) -> Proposal:
         Z, missed = nystrom(space, 2 * space.rank, affine=False)
         if (missed <= MISSED * space.diagonal).all():
             return solve_tall(replace(problem, space=Features(Z)), v if warm else None)
-    if is_stiff(problem, v) and (proposal := solve_stiff(problem)):
+    stiff = is_stiff(problem, v)
+    if stiff and (proposal := solve_stiff(problem)):
         return proposal
-    return decompose(problem, v, warm)
+    return decompose(problem, v, warm, may_factorise=not stiff)
