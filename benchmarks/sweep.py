@@ -71,7 +71,7 @@ def peer(name, settings, X, y, work):
     return seconds, error is None and conditions.passes(model, X, y, model.tol)
 
 
-def is_excused(error, model, X):
+def has_no_optimum(error, model, X):
     """Whether ν is outside its usable range, or the kernel is shown to be indefinite."""
     if isinstance(error, svmqp.IndefiniteKernelError):
         return model.kernel == "sigmoid" and conditions.curves_down(model, X, error.direction)
@@ -104,20 +104,20 @@ def run(folder, number):
         model = getattr(estimators, name)(**settings, time_limit=TIME_LIMIT)
         with warnings.catch_warnings(action="error", category=RuntimeWarning):
             ours, error = timed(model, X, y)
-        excused = is_excused(error, model, X)
-        doubted = error is not None and (ours > PROMPT or not excused)
+        no_optimum = has_no_optimum(error, model, X)
+        doubted = error is not None and (ours > PROMPT or not no_optimum)
         theirs, passed = peer(name, settings, X, y, PATIENT if doubted else QUICK)
         if error is None:
             outcome, detail = judge_answer(model, X, y)
             return Result(number, outcome, ours, theirs, passed, f"{title}\n      {detail}")
     if not isinstance(error, svmqp.SVMQPError):
         outcome = "crash"
-    elif passed and not excused:
+    elif passed and not no_optimum:
         outcome = "unjustified refusal"
     elif ours > max(PROMPT, theirs):
         outcome = "slow refusal"
     else:
-        outcome = "no optimum to find" if excused else "refusal"
+        outcome = "no optimum to find" if no_optimum else "refusal"
     detail = f"{title}\n      {type(error).__name__}: {error}"
     return Result(number, outcome, ours, theirs, passed, detail)
 

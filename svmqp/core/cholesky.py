@@ -12,7 +12,7 @@ from svmqp.core.threads import chunks, threaded_blas
 THREADED_ROWS = 1400
 #: The rows of one call to LAPACK, and of a tile of a larger matrix. On one core, either takes
 #: about half a second.
-WHOLE_ROWS, TILE_ROWS = 4000, 2000
+LAPACK_ROWS, TILE_ROWS = 4000, 2000
 #: Pivots are taken from one tile until they fall to this share of the largest outside it.
 THRESHOLD = 0.01
 
@@ -22,7 +22,7 @@ def cholesky(H: Floats) -> Floats | None:
     if len(H) < THREADED_ROWS:
         return _whole(H.T)
     with threaded_blas():
-        return _whole(H.T) if len(H) <= WHOLE_ROWS else _by_tiles(H.T)
+        return _whole(H.T) if len(H) <= LAPACK_ROWS else _by_tiles(H.T)
 
 
 def _whole(A: Floats) -> Floats | None:
@@ -55,7 +55,7 @@ def pivoted_cholesky(K: Floats, tolerance: float) -> tuple[Floats, Ints]:
     """L and an order with K[order][:, order] ≈ LLᵀ, stopping at pivots below the tolerance."""
     if not len(K) or K.diagonal().max() <= tolerance:
         return np.zeros((len(K), 0)), np.arange(len(K))
-    if len(K) > WHOLE_ROWS:
+    if len(K) > LAPACK_ROWS:
         return _pivoted_by_tiles(K, tolerance)
     factor, order, rank, _ = lapack.dpstrf(K.T, tol=tolerance, lower=1)
     return np.tril(factor[:, :rank]), order.astype(np.intp) - 1

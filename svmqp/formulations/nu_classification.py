@@ -111,9 +111,9 @@ class NuClassification(Classifier):
     def easier(self) -> Iterator[NuClassification]:
         span = self._largest - self.nu
         if span > 0:
-            scale = 10.0 ** (1 - math.floor(math.log10(span)))  # two digits of the span
+            decimals = 1 - math.floor(math.log10(span))  # two digits of the span
             for stride in STRIDES if self.n <= FEW_ROWS else STRIDES[1:]:
-                nu = float(f"{math.floor((self.nu + stride * span) * scale) / scale:g}")
+                nu = _round_down(self.nu + stride * span, decimals)
                 if self.nu < nu <= self._largest:
                     yield replace(self, nu=nu)
 
@@ -166,3 +166,9 @@ class NuClassification(Classifier):
             value=self.nu,
             usable=(math.nan if least is None else least, most),
         )
+
+
+def _round_down(x: float, decimals: int) -> float:
+    scale = 10.0**decimals
+    rounded = math.floor(x * scale) / scale
+    return float(f"{rounded:g}")  # the ν that is tried must be the one that a message prints

@@ -121,7 +121,8 @@ def precise_features(
     if not is_positive_by_construction(kernel):
         return None
     rank = _affordable_rank(X.shape[0], X.shape[1], work)
-    if rank < 1 or has_rank_above(X, kernel, rank + movable):  # a free origin takes a dimension
+    dimensions = rank + 1 if movable else rank  # a free origin takes one
+    if rank < 1 or has_rank_above(X, kernel, dimensions):
         return None
     evaluator = PreciseEvaluator(X, kernel, movable, priority)
     if (factor := evaluator.factor(rank)) is None:

@@ -138,5 +138,5 @@ def precise_factor(
         high.append(column.astype(np.float64))
         low.append((column - high[-1]).astype(np.float64))
     triangle = np.array([L.row(p) for p in pivots], object).reshape(len(pivots), len(pivots))
-    parts = (np.array(columns).reshape(-1, n).T.copy() for columns in (high, low))
-    return PreciseFactor(next(parts), next(parts), pivots, origin, triangle)
+    leading, trailing = (np.array(columns).reshape(-1, n).T.copy() for columns in (high, low))
+    return PreciseFactor(leading, trailing, pivots, origin, triangle)

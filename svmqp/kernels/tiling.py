@@ -40,7 +40,7 @@ class Tiling:
     def tiles(self, A: Matrix, B: Matrix) -> Tiles:
         kernel, constant = self.kernel, self.constant
         if is_built_in(kernel) or isinstance(kernel, FeatureKernel):
-            return cast(FormulaKernel, kernel).tiles(A, B, constant)
+            return cast("FormulaKernel | FeatureKernel", kernel).tiles(A, B, constant)
         # No cost is given, since a user's kernel may not be safe to call from two threads.
         return Tiles(
             (A.shape[0], B.shape[0]),

@@ -80,11 +80,11 @@ def score(
     jobs = (delayed(judge)(fit, case, tol) for case in chosen)
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     bar = tqdm(results, total=len(chosen), disable=not progress, leave=False, unit="case")
-    excused = (
+    annotated = (
         replace(result, case=case, expected=reason)
         for result, case, reason in zip(bar, chosen, reasons, strict=True)
     )
-    return Scorecard(tuple(excused), before)
+    return Scorecard(tuple(annotated), before)
 
 
 def judge(fit: Fit, case: Case, tol: float | None, *, diagnose: bool = True) -> Result:

@@ -36,10 +36,10 @@ class Scorecard:
     @property
     def failures(self) -> list[Result]:
         """The failures that were not expected. With a baseline, the results that got worse."""
-        unexcused = [result for result in self.results if result.expected is None]
+        unexpected = [result for result in self.results if result.expected is None]
         if self.baseline is None:
-            return [result for result in unexcused if result.failed]
-        return [result for result in unexcused if change(result, self.baseline) == "worse"]
+            return [result for result in unexpected if result.failed]
+        return [result for result in unexpected if change(result, self.baseline) == "worse"]
 
     @property
     def common_cause(self) -> str | None:

@@ -124,7 +124,7 @@ def test_cholesky_features_hold_each_row_to_its_own_size():
 
 @pytest.fixture
 def tiled(monkeypatch):
-    for name in ("THREADED_ROWS", "WHOLE_ROWS", "TILE_ROWS"):
+    for name in ("THREADED_ROWS", "LAPACK_ROWS", "TILE_ROWS"):
         monkeypatch.setattr(cholesky, name, 7)
 
 

@@ -189,5 +189,5 @@ def test_the_sweep_checks_that_a_kernel_is_indefinite():
     rows, model = X[:50, :4] / X[:, :4].max(axis=0), SVC(kernel="sigmoid", gamma=2.0)
     with pytest.raises(svmqp.IndefiniteKernelError) as caught:
         model.fit(rows, y[:50])
-    assert sweep.is_excused(caught.value, model, rows)
-    assert not sweep.is_excused(caught.value, model.set_params(gamma=1e-4), rows)
+    assert sweep.has_no_optimum(caught.value, model, rows)
+    assert not sweep.has_no_optimum(caught.value, model.set_params(gamma=1e-4), rows)
