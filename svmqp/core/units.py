@@ -84,7 +84,7 @@ def _passed_on(values: Floats, source: Ints, entries: Floats, target: Ints, size
     counts = np.bincount(target, minlength=size)
     # By target and then by size. Two plain sorts take a fifth of lexsort's time.
     order, n = np.argsort(shares), len(shares)
-    ranks = np.sort(target[order].astype(np.int64) * n + np.arange(n)) % max(n, 1)
+    ranks = np.sort(target[order].astype(np.int64) * n + np.arange(n)) % n
     ordered = np.append(shares[order[ranks]], 0.0)
     middles = np.cumsum(counts) - counts + (counts - 1) // 2
     return np.where(counts > 0, ordered[middles], 0.0)

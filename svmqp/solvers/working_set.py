@@ -5,9 +5,9 @@ The general route solves for those exactly, with the others held at their bounds
 then turns out to be misplaced joins them.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
@@ -34,6 +34,8 @@ FIRST, ROUGH = 0.05, 1e-4
 #: It takes over anyway after this many rounds in which neither the violations' sum nor the
 #: objective fell by its share.
 PATIENCE, PROGRESS = 3, np.array([0.4, 1e-3])
+#: It takes over after this many rounds if all the multipliers fit one block.
+FEW_ROUNDS = 20
 #: Beside the free multipliers, a block has this many of the nearest others, and a share more.
 NEIGHBOURS, NEIGHBOURS_PER_FREE = 50, 0.25
 #: A held multiplier is misplaced from this share of the unit.
@@ -181,7 +183,7 @@ def _solve_block(problem: Boxed, chosen: Ints, at: _State) -> tuple[Floats, Floa
     scaled = block.scaled()
     with np.errstate(all="ignore"):
         near = exchange(*scaled.enter(at.x[chosen], at.y[rows]))
-    tries = chain([scaled.leave(*near)] if near else [], optima(block))
+    tries = itertools.chain([scaled.leave(*near)] if near else [], optima(block))
     if (found := next((point for point in tries if _is_feasible(block, point[0])), None)) is None:
         return None
     x, y = at.x.copy(), np.zeros(len(at.y))
@@ -202,17 +204,19 @@ def _propose(problem: Boxed, caps: _Caps) -> _State:
     x, y = np.zeros(m).clip(problem.lo, caps.hi), np.zeros(len(problem.right))
     at, chosen = _assess(problem, caps, x, y), np.sort(random.permutation(m)[:BLOCK])
     enough, lowest, idle = FIRST, np.full(2, np.inf), 0
-    while idle < PATIENCE:
+    for turn in itertools.count(1):
         (block, rows), x = _restricted(problem, chosen, at), at.x.copy()
         x[chosen], y[rows] = _descend(block, caps.hi[chosen], x[chosen], y[rows], enough, at.unit)
         at = _assess(problem, caps, x, y)
         worst = float(at.violation.max())
         checkpoint("coordinate descent", worst)
-        if worst <= 2 * ROUGH and enough == ROUGH:
+        if (worst <= 2 * ROUGH and enough == ROUGH) or (m <= BLOCK and turn == FEW_ROUNDS):
             break
         levels = np.array([at.violation.clip(0).sum(), x @ (at.gradient + problem.q) / 2])
         progressed = (levels + PROGRESS * np.abs(levels) < lowest).any()
         lowest, idle = np.minimum(levels, lowest), 0 if progressed else idle + 1
+        if idle == PATIENCE:
+            break
         chosen, enough = _next_block(caps, at, random), float(np.clip(worst / 100, ROUGH, FIRST))
     return at
 

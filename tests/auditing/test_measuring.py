@@ -501,3 +501,10 @@ def test_a_row_with_any_slack_has_no_room():
     problem = svmqp.NuRegression([[0], [0]], [0.7, -0.3])
     for f in np.linspace(0, 0.2, 50):
         assert Standing.of(problem, None, np.full(2, f), 0, 0.1).room[0] == 0
+
+
+def test_the_units_of_unequal_caps():
+    problem = svmqp.QuantileSVR([[0], [0], [0]], [0, 1, 1], C=8, quantile=0.125)
+    assert conditions.caps(problem, 0).tolist() == [[1] * 3, [7] * 3]
+    assert conditions.own_units(problem, np.array([[0, 1, 1], [2, 0, 0]]), 0).tolist() == [1] * 3
+    assert reference(problem).units.alpha.tolist() == pytest.approx([2, 1, 1])

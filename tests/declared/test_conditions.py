@@ -313,3 +313,11 @@ def test_the_unit_of_a_function_is_that_of_its_rows_over_their_slope(slope, unit
     answer = Answer(floats([]), floats([0]), (None,))
     found = measure(form, evaluate(form, [Plain(np.eye(1))], answer.alpha, [None]), answer)
     assert scales.of_program(form, answer, found).unit == exactly(unit)
+
+
+def test_a_loose_tolerance_gets_half_the_unit_and_no_allowance():
+    form = form_of(R=[1], c=[0], E=[[1]], t=[2])
+    answer = Answer(floats([3]), floats([3]))
+    found = measure(form, [], answer)
+    unit = scales.units_of(form, answer, found).room[0]
+    assert scales.of_program(form, answer, found, loose=True).room[0] == exactly((unit + 1) / 2)
