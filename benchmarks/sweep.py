@@ -19,18 +19,16 @@ import argparse
 import time
 import warnings
 from collections import Counter
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import scipy.sparse as sp
 from joblib import Parallel, delayed
-from sklearn import datasets, svm
+from sklearn import svm
 from threadpoolctl import threadpool_limits
 
 import svmqp
 from benchmarks import conditions
-from benchmarks.sweep_cases import NAMES, draw
+from benchmarks.sweep_cases import compile_loops, draw
 from svmqp import estimators
 
 FITS = 2000
@@ -87,14 +85,6 @@ def judge_answer(model, X, y):
     if not (reached <= model.tol and error <= max(reached, EXACT)):
         return "false certificate", detail
     return "within its tol" if missed else "rounding level", detail
-
-
-@cache
-def compile_loops():
-    X, y = datasets.make_classification(1500, 10, random_state=0)
-    for name in NAMES:
-        for rows in (X, sp.csr_array(X)):
-            getattr(estimators, name)().fit(rows, y)
 
 
 def run(folder, number):

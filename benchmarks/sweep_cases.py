@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.preprocessing import scale
 
 from benchmarks.datasets import FILES, load
+from svmqp import estimators
 
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"]
 BUNDLED = ["breast_cancer", "wine", "iris", "digits", "diabetes"]
@@ -77,3 +78,11 @@ def draw(folder, number):
             settings |= {"degree": degree} if kernel == "poly" else {}
     shown = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     return name, settings, X, y, f"{name}({shown}) on {title}"
+
+
+@cache
+def compile_loops():
+    X, y = datasets.make_classification(1500, 10, random_state=0)
+    for name in NAMES:
+        for rows in (X, sp.csr_array(X)):
+            getattr(estimators, name)().fit(rows, y)
