@@ -13,7 +13,6 @@ zeros and the bounds exact.
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import brentq
 
 from svmqp.core.arrays import Floats, Ints, dense, largest, typical
 from svmqp.core.monitor import checkpoint
@@ -170,6 +169,8 @@ def _line_search(
     decrement: float,
 ) -> float:
     """The length, up to 1, at which the function stops falling."""
+    from scipy.optimize import brentq
+
     curvature, shift = float(step @ (problem.P * step)), penalty * change
 
     end = problem.allowed.project(point - shift).alpha

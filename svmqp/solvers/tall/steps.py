@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from svmqp.core.arrays import Bools, Floats, Sparse
 from svmqp.core.monitor import checkpoint
@@ -50,6 +49,8 @@ class Hessian:
     def solve(self, right: Floats, free: Bools, accuracy: float) -> Floats:
         """In the free unknowns, with the others 0. Conjugate gradients stop at ``accuracy``."""
         if self.matrix is None:
+            from scipy.sparse.linalg import LinearOperator, cg
+
             scale, shape = free * self.scales, (len(free), len(free))
             scaled = LinearOperator(shape, lambda v: scale * self.dot(scale * v), dtype=float)
             x, _ = cg(scaled, scale * right, rtol=accuracy, maxiter=MAX_ITERATIONS)
