@@ -97,7 +97,7 @@ def clarabel_on(qp):
     """A call that solves the QP at Clarabel's defaults. Its matrices are converted beforehand."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
-    P, rows = sp.csc_matrix(sp.triu(qp.P)), sp.csc_matrix(sp.vstack([qp.A, qp.G]))
+    P, rows = sp.csc_matrix(sp.triu(sp.coo_array(qp.P))), sp.csc_matrix(sp.vstack([qp.A, qp.G]))
     cones = [clarabel.ZeroConeT(len(qp.b)), clarabel.NonnegativeConeT(len(qp.h))]
     sides = np.append(qp.b, qp.h)
     return lambda: clarabel.DefaultSolver(P, qp.q, rows, sides, cones, settings).solve()

@@ -174,6 +174,7 @@ def test_a_warm_start_changes_only_the_time(problem):
 
 def test_import_loads_nothing_heavy():
     heavy = {"cvxopt", "cvxpy", "flint", "matplotlib", "numba", "pandas", "sklearn", "tqdm"}
+    heavy |= {"scipy.optimize", "scipy.stats"}
     code = "import sys, svmqp; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
