@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp import scales
-from svmqp.certificate import DEFAULT_TOL, Measured, evaluate, measure
+from svmqp.certificate import DEFAULT_TOL, Measured, certify, evaluate, measure
 from svmqp.core.arrays import Floats, Sparse, largest
 from svmqp.core.errors import InputError, NotCertifiedError, TooLargeError
 from svmqp.core.qp import QPResult, QPSolver
@@ -85,10 +85,9 @@ def solve(
                 judged = judge(form, functions, answer, partial(scales.of_program, form))
                 if not (last := judged.certificate).failures(min(tol, DEFAULT_TOL)):
                     return way, judged
-                loose = partial(scales.of_program, form, loose=True)
-                judged = judge(form, functions, answer, loose)
-                if not (last := judged.certificate).failures(tol):
-                    within_tol.append((way, judged))
+                loose = scales.of_program(form, answer, judged.found, loose=True)
+                if not (last := certify(form, answer, judged.found, loose)).failures(tol):
+                    within_tol.append((way, judged._replace(scales=loose, certificate=last)))
         raise uncertified(last, tol)
     except NotCertifiedError, TooLargeError:
         if within_tol:

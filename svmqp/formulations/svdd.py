@@ -111,9 +111,11 @@ class SVDD(GeneralProblem):
 
     def require_resolved(self, objective: float, tol: float) -> None:
         """Squared distances are differences of k(x, x), which is all that the certificate sees."""
-        used = self.X[self.weights > 0]
         rounding = EPS * typical(self.declared.form.t[self.weights > 0])
-        if rounding > tol * objective and (used.ndim == 1 or duplicate_groups(used).any()):
+        if rounding <= tol * objective:
+            return
+        used = self.X[self.weights > 0]
+        if used.ndim == 1 or duplicate_groups(used).any():  # equal rows do have a radius of 0
             cause = (
                 f"rounding errors of {rounding:.0e} in k(x, x) blur a ball of R² ≈ {objective:.0e}"
             )
